@@ -1,0 +1,3 @@
+module leasehold/clients/go
+
+go 1.24

@@ -1,0 +1,118 @@
+package leasehold
+
+import (
+	"context"
+	"errors"
+	"sync"
+)
+
+// A Reason says why a term ended. It is the [context.Cause] of the term's context, unless Run's own
+// context ended first, and it matches [ErrNotLeader].
+type Reason string
+
+// The sidecar's reasons, and two that only the client can know.
+const (
+	StopRequested Reason = "stop_requested" // POST /stop
+	Shutdown      Reason = "shutdown"       // the sidecar was signalled
+	Handover      Reason = "handover"       // the Lease was annotated
+	AppDown       Reason = "app_down"       // this process missed a heartbeat
+	RenewFailed   Reason = "renew_failed"   // the grant ran out: no API server, or a frozen sidecar
+	LeaseLost     Reason = "lease_lost"     // the Lease was deleted or taken
+	SidecarLost   Reason = "sidecar_lost"   // the connection to the sidecar broke
+	Returned      Reason = "returned"       // the term's function returned
+)
+
+func (r Reason) Error() string { return "leasehold: the term ended: " + string(r) }
+
+// Is makes every Reason match ErrNotLeader.
+func (r Reason) Is(target error) bool { return target == ErrNotLeader }
+
+// Token returns the fencing token of the term that ctx belongs to. It is above that of every
+// earlier term of the Lease, but always 0 with --ha-mode disabled.
+func Token(ctx context.Context) (token int64, ok bool) {
+	if t := termOf(ctx); t != nil {
+		return t.token, true
+	}
+	return 0, false
+}
+
+type termKey struct{}
+
+func termOf(ctx context.Context) *term {
+	if ctx == nil {
+		return nil
+	}
+	t, _ := ctx.Value(termKey{}).(*term)
+	return t
+}
+
+// A term is both the context that Run's function gets and the gate of that context, so a goroutine
+// left over from one term is never let through by the next.
+type term struct {
+	context.Context
+	end   context.CancelCauseFunc
+	token int64
+	grant *grant
+
+	admitting sync.Mutex // orders the start of each write before the wait for all of them
+	writes    sync.WaitGroup
+}
+
+func newTerm(parent context.Context, token int64, grantEnd bootTime) *term {
+	t := &term{token: token, grant: newGrant(grantEnd)}
+	t.Context, t.end = context.WithCancelCause(parent)
+	context.AfterFunc(t.grant.over, func() { t.end(RenewFailed) })
+	return t
+}
+
+func (t *term) Value(key any) any {
+	switch key.(type) {
+	case gateKey, termKey:
+		return t
+	}
+	return t.Context.Value(key)
+}
+
+func (t *term) RequireLeader(context.Context) error {
+	if t.grant.liveUnlessSuspended() && t.Err() == nil {
+		return nil
+	}
+	return t.refuse()
+}
+
+// refuse also ends the term, for a process that thaws and asks before its timer has fired.
+func (t *term) refuse() error {
+	t.end(RenewFailed)
+	return asNotLeader(context.Cause(t))
+}
+
+func (t *term) admitWrite(context.Context) (*grant, func(), error) {
+	t.admitting.Lock()
+	defer t.admitting.Unlock()
+	if !t.grant.live() || t.Err() != nil {
+		return nil, nil, t.refuse()
+	}
+	t.writes.Add(1)
+	return t.grant, t.writes.Done, nil
+}
+
+// run returns once lead has returned and every write has been answered or cut off.
+func (t *term) run(lead func(context.Context) error, finished chan<- error) {
+	err := errors.New("leasehold: the term's function called runtime.Goexit")
+	defer func() {
+		// Other goroutines may still be at work, so only the death of the process may confirm.
+		if p := recover(); p != nil {
+			panic(p)
+		}
+		t.admitting.Lock()
+		t.end(Returned)
+		t.admitting.Unlock()
+		t.writes.Wait()
+		t.grant.giveUp()
+		finished <- err
+	}()
+	err = lead(t)
+	if t.Err() != nil && (errors.Is(err, t.Err()) || errors.Is(err, context.Cause(t)) || errors.Is(err, ErrNotLeader)) {
+		err = nil // it only repeats that the term ended
+	}
+}

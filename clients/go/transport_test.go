@@ -1,0 +1,146 @@
+package leasehold_test
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+	"time"
+
+	leasehold "leasehold/clients/go"
+	"leasehold/clients/go/internal/testbed"
+	"leasehold/clients/go/leaseholdtest"
+)
+
+var answering = testbed.RoundTripper(func(*http.Request) (*http.Response, error) {
+	return &http.Response{StatusCode: http.StatusOK, Body: http.NoBody}, nil
+})
+
+// request is for the stubs in these tests, which never dial.
+func request(ctx context.Context, method string) *http.Request {
+	return httptest.NewRequestWithContext(ctx, method, "http://localhost/", nil)
+}
+
+func send(ctx context.Context, next http.RoundTripper, method string) error {
+	response, err := leasehold.Transport(next).RoundTrip(request(ctx, method))
+	if err == nil {
+		response.Body.Close()
+	}
+	return err
+}
+
+// revoke ends the term, lets its function return, and checks that the stop is not yet confirmed.
+func revoke(fake *leaseholdtest.Sidecar, a *app, term context.Context) (confirmed chan struct{}) {
+	confirmed = make(chan struct{}, 1)
+	go func() { fake.Revoke(leasehold.Handover); confirmed <- struct{}{} }()
+	<-term.Done()
+	a.result <- nil
+	testbed.Throughout(a.t, 300*time.Millisecond, "the stop waits", func() bool { return len(confirmed) == 0 })
+	return confirmed
+}
+
+type closeRecorder struct {
+	io.Reader
+	closed bool
+}
+
+func (c *closeRecorder) Close() error { c.closed = true; return nil }
+
+func TestReadsPassAndEverythingElseNeedsTheGate(t *testing.T) {
+	refused := leasehold.WithGate(t.Context(), nil)
+	_, _, term := fakeTerm(t)
+	for _, method := range []string{"GET", "HEAD", "OPTIONS"} {
+		testbed.Must(t, send(refused, answering, method))
+	}
+	for _, method := range []string{"POST", "PUT", "PATCH", "DELETE", "CONNECT", "get", "OTHER"} {
+		write := request(refused, http.MethodPost)
+		body := &closeRecorder{}
+		write.Method, write.Body = method, body
+		_, err := leasehold.Transport(answering).RoundTrip(write)
+		wantRefusal(t, err)
+		if !body.closed {
+			t.Errorf("%s: the body was left open", method)
+		}
+	}
+	upgrade := request(refused, http.MethodGet)
+	upgrade.Header.Set("Upgrade", "websocket")
+	_, err := leasehold.Transport(answering).RoundTrip(upgrade)
+	wantRefusal(t, err)
+	testbed.Must(t, send(term, answering, http.MethodPost))
+	testbed.Must(t, send(leasehold.WithGate(refused, leasehold.AlwaysLeader()), answering, http.MethodPost))
+}
+
+func TestAWriteThatItsCallerAbandonedStillHoldsTheStop(t *testing.T) {
+	fake, a, term := fakeTerm(t)
+	ctx, giveUp := context.WithCancel(term)
+	answer := make(chan struct{})
+	err := send(ctx, testbed.RoundTripper(func(r *http.Request) (*http.Response, error) {
+		giveUp()
+		select {
+		case <-answer:
+		case <-r.Context().Done():
+			t.Error("the write was cancelled, so its outcome is unknown")
+		}
+		return answering(r)
+	}), http.MethodPut)
+	if !errors.Is(err, context.Canceled) {
+		t.Fatalf("got %v", err)
+	}
+	confirmed := revoke(fake, a, term)
+	close(answer)
+	testbed.Receive(t, confirmed, "the confirmation")
+}
+
+func TestAWriteOutsideTheTermsContextFinishesAndHoldsTheStop(t *testing.T) {
+	fake, a, term := fakeTerm(t)
+	finish := make(chan struct{})
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		w.(http.Flusher).Flush()
+		<-finish
+		io.WriteString(w, "written")
+	}))
+	defer server.Close()
+	write, _ := http.NewRequestWithContext(leasehold.WithGate(t.Context(), a.client), http.MethodPost, server.URL, strings.NewReader("x"))
+	response, err := leasehold.Transport(server.Client().Transport).RoundTrip(write)
+	testbed.Must(t, err)
+
+	confirmed := revoke(fake, a, term)
+	close(finish)
+	if body, err := io.ReadAll(response.Body); err != nil || string(body) != "written" {
+		t.Fatalf("read %q, %v", body, err)
+	}
+	testbed.Receive(t, confirmed, "the confirmation")
+}
+
+func TestAnUpgradedConnectionIsWritableAndEndsWithItsTerm(t *testing.T) {
+	_, a, term := fakeTerm(t)
+	near, far := net.Pipe()
+	response, err := leasehold.Transport(testbed.RoundTripper(func(*http.Request) (*http.Response, error) {
+		return &http.Response{StatusCode: http.StatusSwitchingProtocols, Body: near}, nil
+	})).RoundTrip(request(term, http.MethodPost))
+	testbed.Must(t, err)
+	go func() {
+		io.WriteString(response.Body.(io.Writer), "typed")
+		a.cancel()
+	}()
+	far.SetReadDeadline(time.Now().Add(testbed.Patience))
+	if got, err := io.ReadAll(far); err != nil || string(got) != "typed" {
+		t.Fatalf("read %q, %v", got, err)
+	}
+}
+
+func TestAFailedWriteKeepsItsErrorAndHoldsNothing(t *testing.T) {
+	_, a, term := fakeTerm(t)
+	failure := errors.New("reset")
+	failing := testbed.RoundTripper(func(*http.Request) (*http.Response, error) { return nil, failure })
+	if err := send(term, failing, http.MethodPut); err != failure {
+		t.Fatalf("got %v", err)
+	}
+	a.cancel()
+	a.result <- nil
+	testbed.Must(t, a.wait())
+}
