@@ -1,0 +1,32 @@
+# Any image with micromamba and a shell will do.
+ARG BASE=mambaorg/micromamba:2.3.3
+
+FROM ${BASE} AS builder
+USER root
+WORKDIR /src
+COPY environment.yml .
+RUN sed '/^$/,$d' environment.yml >/tmp/build.yml \
+ && micromamba create --yes --quiet --prefix /tools --file /tmp/build.yml \
+ && micromamba clean --yes --quiet --force-pkgs-dirs
+ENV PATH=/tools/bin:$PATH \
+    PKG_CONFIG_PATH=/tools/lib/pkgconfig:/tools/share/pkgconfig \
+    CC=x86_64-conda-linux-gnu-gcc \
+    CXX=x86_64-conda-linux-gnu-g++ \
+    AR=x86_64-conda-linux-gnu-ar
+COPY meson.* ./
+COPY src src
+# The public CAs serve kubeconfigs that name no CA of their own.
+RUN meson setup build -Dstatic=true -Dtests=false \
+ && ninja -C build leasehold \
+ && install -D build/leasehold /image/usr/local/bin/leasehold \
+ && install -D -m 644 /tools/ssl/cacert.pem /image/etc/ssl/certs/ca-certificates.crt
+
+FROM scratch
+LABEL org.opencontainers.image.title=leasehold \
+      org.opencontainers.image.description="Holds a Kubernetes Lease for its pod"
+COPY --from=builder /image /
+ENV PATH=/usr/local/bin SSL_CERT_FILE=/etc/ssl/certs/ca-certificates.crt
+# A number, so that the kubelet can verify runAsNonRoot. Any other uid works too.
+USER 65532:65532
+ENTRYPOINT ["/usr/local/bin/leasehold"]
+CMD ["run"]

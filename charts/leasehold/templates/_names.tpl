@@ -1,0 +1,56 @@
+{{/* Names and labels. Every template takes the chart's own scope. */}}
+
+{{- define "leasehold.fullname" -}}
+{{- if contains .Chart.Name .Release.Name }}{{ .Release.Name }}
+{{- else }}{{ .Release.Name }}-{{ .Chart.Name | lower }}{{ end }}
+{{- end }}
+
+{{/* For objects outside the release's namespace, where release names may repeat. */}}
+{{- define "leasehold.globalName" -}}
+{{ include "leasehold.fullname" . }}.{{ .Release.Namespace }}
+{{- end }}
+
+{{- define "leasehold.leaseName" -}}
+{{ .Values.lease.name | default .Release.Name }}
+{{- end }}
+
+{{- define "leasehold.leaseNamespace" -}}
+{{ .Values.lease.namespace | default .Release.Namespace }}
+{{- end }}
+
+{{- define "leasehold.lease" -}}
+{{ include "leasehold.leaseNamespace" . }}/{{ include "leasehold.leaseName" . }}
+{{- end }}
+
+{{- define "leasehold.accountName" -}}
+{{ .Values.serviceAccount.name | default (include "leasehold.fullname" .) }}
+{{- end }}
+
+{{- define "leasehold.leaderLabelKey" -}}
+{{ splitList "=" .Values.leaderLabel | first }}
+{{- end }}
+
+{{- define "leasehold.labels" -}}
+app.kubernetes.io/name: leasehold
+app.kubernetes.io/instance: {{ quote .Release.Name }}
+app.kubernetes.io/version: {{ quote .Chart.AppVersion }}
+app.kubernetes.io/managed-by: {{ quote .Release.Service }}
+{{- end }}
+
+{{- define "leasehold.metadata" -}}
+name: {{ include "leasehold.fullname" . | quote }}
+namespace: {{ quote .Release.Namespace }}
+labels: {{- include "leasehold.labels" . | nindent 2 }}
+{{- end }}
+
+{{- define "leasehold.demoSelector" -}}
+app.kubernetes.io/name: leasehold-demo
+app.kubernetes.io/instance: {{ quote .Release.Name }}
+{{- end }}
+
+{{/* The labels of the app's pods; empty if the chart can't know them. */}}
+{{- define "leasehold.podSelector" -}}
+{{- with .Values.podSelector | default .Values.inject.selector }}{{ toYaml . }}
+{{- else }}{{ if .Values.demo.enabled }}{{ include "leasehold.demoSelector" . }}{{ end }}
+{{- end }}
+{{- end }}

@@ -1,0 +1,73 @@
+{{/* JSON patches, in CEL, that append one of the pod's pieces to a list that may not exist yet. */}}
+{{- define "leasehold.appendPatches" -}}
+{{- $onPodNetwork := include .piece .pod | fromYamlArray | include "leasehold.cel" }}
+{{- $onHostNetwork := include .piece (merge (dict "hostNetwork" true) .pod) | fromYamlArray | include "leasehold.cel" }}
+{{- $items := $onPodNetwork }}
+{{- if ne $onPodNetwork $onHostNetwork }}
+{{- $items = printf "(object.spec.?hostNetwork.orValue(false) ? %s : %s)" $onHostNetwork $onPodNetwork }}
+{{- end -}}
+(has({{ .list }}) ? [] : [JSONPatch{op: "add", path: {{ .path }}, value: []}]) +
+{{ $items }}.map(item, JSONPatch{op: "add", path: {{ .path }} + "/-", value: item})
+{{- end }}
+
+{{- if .Values.inject.selector }}
+{{- $apiVersion := "" }}
+{{- range list "admissionregistration.k8s.io/v1beta1" "admissionregistration.k8s.io/v1" }}
+{{- if $.Capabilities.APIVersions.Has (print . "/MutatingAdmissionPolicy") }}{{ $apiVersion = . }}{{ end }}
+{{- end }}
+{{- if not $apiVersion }}
+{{- fail "inject.selector needs MutatingAdmissionPolicy, which this cluster doesn't serve. On Kubernetes 1.34, start the API server with --feature-gates=MutatingAdmissionPolicy=true and --runtime-config=admissionregistration.k8s.io/v1beta1=true; or remove inject.selector and paste the snippet that the chart then prints. For helm template, add --api-versions admissionregistration.k8s.io/v1beta1/MutatingAdmissionPolicy" }}
+{{- end }}
+{{- $name := include "leasehold.globalName" . }}
+{{- $pod := dict "chart" . "replicas" .Values.replicas }}
+{{- $app := "object.spec.containers[variables.app]" }}
+{{- $appPath := `"/spec/containers/" + string(variables.app)` }}
+apiVersion: {{ $apiVersion }}
+kind: MutatingAdmissionPolicy
+metadata:
+  name: {{ quote $name }}
+  labels: {{- include "leasehold.labels" . | nindent 4 }}
+spec:
+  failurePolicy: Fail
+  reinvocationPolicy: Never
+  matchConstraints:
+    namespaceSelector:
+      matchLabels:
+        kubernetes.io/metadata.name: {{ quote .Release.Namespace }}
+    objectSelector:
+      matchLabels: {{- toYaml .Values.inject.selector | nindent 8 }}
+    resourceRules:
+      - apiGroups: [""]
+        apiVersions: [v1]
+        resources: [pods]
+        operations: [CREATE]
+  matchConditions:
+    - name: has-no-sidecar
+      expression: '!object.spec.?initContainers.orValue([]).exists(c, c.name == "leasehold")'
+  variables:
+    - name: app
+      {{- with .Values.appContainer }}
+      expression: 'object.spec.containers.map(c, string(c.name)).indexOf({{ toJson . }})'
+      {{- else }}
+      expression: "0"
+      {{- end }}
+  mutations:
+    {{- range list
+      (dict "piece" "leasehold.container" "list" "object.spec.initContainers" "path" `"/spec/initContainers"`)
+      (dict "piece" "leasehold.volumes" "list" "object.spec.volumes" "path" `"/spec/volumes"`)
+      (dict "piece" "leasehold.appEnv" "list" (print $app ".env") "path" (print $appPath ` + "/env"`))
+      (dict "piece" "leasehold.appVolumeMounts" "list" (print $app ".volumeMounts") "path" (print $appPath ` + "/volumeMounts"`))
+    }}
+    - patchType: JSONPatch
+      jsonPatch:
+        expression: |- {{- include "leasehold.appendPatches" (set . "pod" $pod) | nindent 10 }}
+    {{- end }}
+---
+apiVersion: {{ $apiVersion }}
+kind: MutatingAdmissionPolicyBinding
+metadata:
+  name: {{ quote $name }}
+  labels: {{- include "leasehold.labels" . | nindent 4 }}
+spec:
+  policyName: {{ quote $name }}
+{{- end }}
