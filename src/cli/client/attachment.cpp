@@ -1,0 +1,89 @@
+#include "cli/client/attachment.hpp"
+
+#include <fcntl.h>
+#include <sys/socket.h>
+
+namespace leasehold::client {
+namespace {
+
+constexpr Duration kDefaultHeartbeat = 10s;
+constexpr int kBeatsInAPromise = 3;
+// The command inherits the lifeline, so keep it clear of the numbers that scripts pick.
+constexpr int kLowestLifeline = 100;
+
+}  // namespace
+
+Attachment::Attachment(const Options& options)
+    : heartbeat_(options.heartbeat.value_or(kDefaultHeartbeat)),
+      stream_(options, &closing_),
+      heartbeats_(options, &closing_),
+      requests_(options),
+      follower_([this] { follow(); }),
+      heart_([this] { send_heartbeats(); }) {}
+
+Attachment::~Attachment() {
+  closing_.raise();
+  follower_.join();
+  heart_.join();
+  if (lifeline_) shutdown(lifeline_.get(), SHUT_RDWR);  // for the copies in other processes too
+}
+
+Attachment::News Attachment::latest() {
+  const std::scoped_lock lock{mutex_};
+  changed_.lower();
+  return news_;
+}
+
+int Attachment::lifeline() {
+  const std::scoped_lock lock{mutex_};
+  return lifeline_.get();
+}
+
+void Attachment::withdraw() {
+  const News news = latest();
+  if (news.status.state.empty()) return;  // the stop may be another app's to confirm
+  try {
+    // With the token, a request that arrives late can't end a later term.
+    requests_.post(Target{"/stop"}.with("token", news.told.value_or(0)).with("rejoin", "false"));
+  } catch (const Error&) {
+    return;  // closing the lifeline says the same
+  }
+}
+
+void Attachment::follow() {
+  Target attach{"/start"};
+  attach.with("attach", "true").with("lifeline", "true").with("heartbeat", heartbeat_);
+  try {
+    stream_.stream(attach, [this](Answer status) {
+      const std::scoped_lock lock{mutex_};
+      if (!lifeline_) lifeline_ = Fd{fcntl(stream_.socket(), F_DUPFD_CLOEXEC, kLowestLifeline)};
+      if (!lifeline_) throw Error("cannot keep the connection open: {}", errno_text());
+      if (status.leader) news_.told = status.token;
+      news_.status = std::move(status);
+      changed_.raise();
+    });
+    throw Error("the sidecar ended the attachment");
+  } catch (const Refusal& refusal) {
+    fail(refusal, refusal.is_lasting());
+  } catch (const Error& error) {
+    fail(error, false);
+  }
+}
+
+void Attachment::fail(const Error& error, bool lasting) {
+  const std::scoped_lock lock{mutex_};
+  news_ = {.failure = error.what(), .failure_is_lasting = lasting};
+  changed_.raise();
+}
+
+void Attachment::send_heartbeats() {
+  while (!closing_.wait(BootClock::now() + heartbeat_ / kBeatsInAPromise)) {
+    try {
+      if (lifeline() >= 0) heartbeats_.get(Target{"/leader"});
+    } catch (const Error&) {
+      continue;  // the stream reports what comes of it
+    }
+  }
+}
+
+}  // namespace leasehold::client

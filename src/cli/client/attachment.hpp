@@ -1,0 +1,55 @@
+#pragma once
+
+#include <mutex>
+#include <thread>
+
+#include "base/fd.hpp"
+#include "cli/client/sidecar_client.hpp"
+
+namespace leasehold::client {
+
+// One candidacy: POST /start?attach=true&lifeline=true, and its heartbeats. The sidecar takes the
+// destruction of this object, and nothing before it, as proof that the app has stopped.
+class Attachment {
+ public:
+  struct News {
+    Answer status;                      // empty before the first event and after a failure
+    std::optional<std::uint64_t> told;  // the last token
+    std::string failure;
+    bool failure_is_lasting = false;
+  };
+
+  explicit Attachment(const Options& options);
+  Attachment(const Attachment&) = delete;
+  Attachment& operator=(const Attachment&) = delete;
+  ~Attachment();
+
+  // news_fd is readable when there is news since the last call of latest.
+  News latest();
+  [[nodiscard]] int news_fd() const { return changed_.fd(); }
+  [[nodiscard]] int lifeline();
+
+  // Leaves the election, and waits a moment for the release.
+  void withdraw();
+
+ private:
+  void follow();
+  void fail(const Error& error, bool lasting);
+  void send_heartbeats();
+
+  Flag closing_;
+  Flag changed_;
+  Duration heartbeat_;
+  SidecarClient stream_;
+  SidecarClient heartbeats_;
+  SidecarClient requests_;
+
+  std::mutex mutex_;
+  News news_;
+  Fd lifeline_;  // a duplicate, since an HTTP client closes its own on any error
+
+  std::thread follower_;
+  std::thread heart_;
+};
+
+}  // namespace leasehold::client

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/time.hpp"
+
+// The commands that talk to a running sidecar. Each returns its exit code or throws Error, which
+// means 2. SIGPIPE must be ignored, and no thread started.
+namespace leasehold::client {
+
+struct Options {
+  std::string url = "http://127.0.0.1:4040";
+  std::string auth_file;
+  std::string output = "text";         // status, watch: or "json"
+  std::optional<Duration> valid_for;   // check
+  bool print_token = false;            // check
+  std::optional<std::uint64_t> token;  // check, stop
+  std::optional<Duration> wait;        // check, stop
+  std::optional<bool> rejoin;          // stop
+  std::optional<Duration> heartbeat;   // start, exec
+  std::vector<std::string> command;    // exec
+};
+
+int status(const Options& options);
+int watch(const Options& options);
+int check(const Options& options);
+int start(const Options& options);
+int stop(const Options& options);
+int exec(const Options& options);
+
+}  // namespace leasehold::client

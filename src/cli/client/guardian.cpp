@@ -1,0 +1,233 @@
+#include "cli/client/guardian.hpp"
+
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+
+#include <array>
+#include <cstring>
+#include <ctime>
+
+#include "base/backoff.hpp"
+#include "cli/client/attachment.hpp"
+
+namespace leasehold::client {
+namespace {
+
+// SIGTERM goes out this fraction of a grant before its end. A healthy renewal always leaves more:
+// the retry period is below five sixths of the deadline.
+constexpr int kNoticeFraction = 8;
+// The lease duration is at least a second above the deadline.
+constexpr Duration kSelfDestructDelay = 500ms;
+constexpr Duration kReasonDelay = 100ms;
+// The first few are routine: the sidecar may not have seen our last attachment close yet.
+constexpr int kFailuresToMention = 4;
+
+// Has the kernel kill this process, and so the group, should we be frozen or stuck past a grant.
+class SelfDestruct {
+ public:
+  SelfDestruct() {
+    sigevent event{};
+    event.sigev_notify = SIGEV_SIGNAL;
+    event.sigev_signo = SIGKILL;
+    checked(timer_create(CLOCK_BOOTTIME, &event, &timer_), "make a timer");
+  }
+  SelfDestruct(const SelfDestruct&) = delete;
+  SelfDestruct& operator=(const SelfDestruct&) = delete;
+  ~SelfDestruct() { timer_delete(timer_); }
+
+  void after(Instant grant_end) { set((grant_end + kSelfDestructDelay).time_since_epoch()); }
+  void disarm() { set(0s); }
+
+ private:
+  void set(Duration since_boot) const {
+    const itimerspec setting{.it_value = to_timespec(since_boot)};
+    checked(timer_settime(timer_, TIMER_ABSTIME, &setting, nullptr), "set a timer");
+  }
+
+  timer_t timer_{};
+};
+
+// Replaces the descriptor on the shelf.
+void put_on(const Shelf& shelf, int fd) {
+  char byte = 0;
+  recv(shelf.out.get(), &byte, 1, MSG_DONTWAIT);
+  iovec data{.iov_base = &byte, .iov_len = 1};
+  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof fd)> control{};
+  const cmsghdr header{
+      .cmsg_len = CMSG_LEN(sizeof fd), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
+  std::memcpy(control.data(), &header, sizeof header);
+  std::memcpy(&control.at(CMSG_LEN(0)), &fd, sizeof fd);
+  const msghdr message{.msg_iov = &data,
+                       .msg_iovlen = 1,
+                       .msg_control = control.data(),
+                       .msg_controllen = control.size()};
+  checked(static_cast<int>(sendmsg(shelf.in.get(), &message, 0)), "share the connection");
+}
+
+bool asks_to_end(int signal) { return signal == SIGTERM || signal == SIGINT || signal == SIGQUIT; }
+
+// How long the program may run.
+class Term {
+ public:
+  explicit Term(const Answer& grant) : token_(grant.token) { extend(grant); }
+
+  // Returns why the program must stop, if it must.
+  std::optional<std::string> update(const Attachment::News& news) {
+    if (!news.failure.empty()) return news.failure;
+    if (!news.status.leader || news.status.token != token_) {
+      return fmt::format("the term ended ({})", news.status.reason);
+    }
+    extend(news.status);
+    if (BootClock::now() >= notice_time()) return "the grant is running out";
+    return std::nullopt;
+  }
+
+  [[nodiscard]] Instant notice_time() const { return end_ - notice_; }
+  [[nodiscard]] Instant end() const { return end_; }
+
+ private:
+  void extend(const Answer& grant) {
+    end_ = std::max(end_, grant.grant_end);
+    notice_ = std::max(notice_, grant.valid_for / kNoticeFraction);
+  }
+
+  std::uint64_t token_;
+  Instant end_ = kLongAgo;
+  Duration notice_{};
+};
+
+class Guardian {
+ public:
+  Guardian(const Options& options, const Program& program, const sigset_t& signals,
+           const Shelf& shelf)
+      : options_(options),
+        program_(program),
+        shelf_(shelf),
+        signals_(checked(signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK), "receive signals")) {}
+
+  int run() {
+    while (!exit_code_) {
+      campaign();
+      if (!exit_code_) idle(-1, BootClock::now() + backoff_.next());
+    }
+    return *exit_code_;
+  }
+
+ private:
+  // One attachment for each term, so no late event can speak of a term that we have given up.
+  void campaign() {
+    Attachment attachment{options_};
+    if (const auto grant = await_grant(attachment)) {
+      recover();
+      put_on(shelf_, attachment.lifeline());
+      await_reason(attachment, run_term(attachment, *grant));
+    }
+    if (exit_code_ && !orphaned_) attachment.withdraw();
+  }
+
+  // Empty when this attachment is of no more use.
+  std::optional<Answer> await_grant(Attachment& attachment) {
+    while (!exit_code_) {
+      const Attachment::News news = attachment.latest();
+      const Answer& status = news.status;
+      if (news.failure_is_lasting) throw Error("{}", news.failure);
+      if (!news.failure.empty()) {
+        if (++failures_ == kFailuresToMention) say(fmt::format("{}; trying again", news.failure));
+        break;
+      }
+      if (status.leader && BootClock::now() < Term{status}.notice_time()) return status;
+      // A term that we can't use, or a drain: the sidecar waits for word that nothing runs.
+      if (news.told || status.state == "draining") break;
+      if (!status.state.empty()) recover();
+      idle(attachment.news_fd(), kNever);
+    }
+    return std::nullopt;
+  }
+
+  // Returns the end of the last grant, once every process is gone.
+  Instant run_term(Attachment& attachment, const Answer& grant) {
+    Term term{grant};
+    self_destruct_.after(term.end());
+    ProcessGroup group{program_, grant.token, attachment.lifeline()};
+    bool stopping = false;
+    bool is_last = false;
+    for (; !group.is_empty() && !orphaned_ && BootClock::now() < term.end(); group.reap()) {
+      const Attachment::News news = attachment.latest();
+      if (!stopping) {
+        const auto loss = group.exit_code() ? std::nullopt : term.update(news);
+        self_destruct_.after(term.end());
+        stopping = loss || group.exit_code();
+        if (stopping) group.terminate();
+        if (loss) say(fmt::format("stopping the command: {}", *loss));
+        is_last = is_last || group.exit_code();
+      }
+      const Instant wake = stopping ? term.end() : term.notice_time();
+      if (const auto signal = next_signal(attachment.news_fd(), wake)) {
+        is_last = is_last || asks_to_end(*signal);
+        group.signal(*signal);
+      }
+    }
+    is_last = is_last || orphaned_ || (!stopping && group.exit_code());
+    group.signal(SIGKILL);
+    self_destruct_.disarm();
+    group.destroy();
+    if (is_last) exit_code_ = group.exit_code().value_or(kKilled);
+    return term.end();
+  }
+
+  // We stop ahead of a grant's end. Confirming at once would hide from the record that it ran out.
+  void await_reason(Attachment& attachment, Instant grant_end) {
+    const Instant deadline = grant_end + kReasonDelay;
+    while (!exit_code_ && BootClock::now() < deadline) {
+      const Answer status = attachment.latest().status;
+      if (!status.leader || status.grant_end > deadline) break;
+      idle(attachment.news_fd(), deadline);
+    }
+  }
+
+  void recover() {
+    backoff_.reset();
+    failures_ = 0;
+  }
+
+  // Waits while nothing runs.
+  void idle(int news_fd, Instant deadline) {
+    const auto signal = next_signal(news_fd, deadline);
+    if (signal && (asks_to_end(*signal) || *signal == SIGHUP))
+      exit_code_ = kKilledBySignal + *signal;
+    if (orphaned_) exit_code_ = kKilled;
+  }
+
+  // Waits for anything to happen. Returns a signal that is meant for the program.
+  std::optional<int> next_signal(int news_fd, Instant deadline) {
+    std::array<pollfd, 2> watched{
+        {{.fd = signals_.get(), .events = POLLIN}, {.fd = news_fd, .events = POLLIN}}};
+    poll_until(watched, deadline);
+    signalfd_siginfo received{};
+    if (read(signals_.get(), &received, sizeof received) <= 0) return std::nullopt;
+    const auto number = static_cast<int>(received.ssi_signo);
+    orphaned_ = orphaned_ || number == kFrontDied;
+    if (number == kFrontDied || number == SIGCHLD) return std::nullopt;
+    return number;
+  }
+
+  const Options& options_;
+  const Program& program_;
+  const Shelf& shelf_;
+  Fd signals_;
+  Backoff backoff_{10ms, 500ms};
+  int failures_ = 0;  // to attach, in a row
+  SelfDestruct self_destruct_;
+  std::optional<int> exit_code_;
+  bool orphaned_ = false;
+};
+
+}  // namespace
+
+int guard(const Options& options, const Program& program, const sigset_t& signals,
+          const Shelf& shelf) {
+  become_subreaper();
+  return Guardian{options, program, signals, shelf}.run();
+}
+
+}  // namespace leasehold::client

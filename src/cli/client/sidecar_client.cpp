@@ -1,0 +1,141 @@
+#include "cli/client/sidecar_client.hpp"
+
+#include <cstdio>
+#include <nlohmann/json.hpp>
+
+#include "base/files.hpp"
+#include "base/text.hpp"
+#include "http/coding.hpp"
+
+namespace leasehold::client {
+namespace {
+
+using Json = nlohmann::json;
+
+constexpr Duration kRequestTimeout = 5s;  // beyond any wait that we ask for
+
+http::Url sidecar_url(const std::string& text) {
+  try {
+    http::Url url = http::parse_url(text);
+    if (url.scheme == "http" && url.user.empty()) return url;
+  } catch (const Error& error) {
+    throw Error("--url must be http://HOST:PORT or unix:PATH: {}", error.what());
+  }
+  throw Error("--url must be http://HOST:PORT or unix:PATH");
+}
+
+Json parse(std::string_view text) { return Json::parse(text, nullptr, false); }
+
+std::string text_of(const Json& object, const char* key) {
+  const auto found = object.find(key);
+  return found != object.end() && found->is_string() ? found->get<std::string>() : "";
+}
+
+std::uint64_t number_of(const Json& object, const char* key) {
+  const auto found = object.find(key);
+  return found != object.end() && found->is_number_unsigned() ? found->get<std::uint64_t>() : 0;
+}
+
+bool is_true(const Json& object, const char* key) {
+  const auto found = object.find(key);
+  return found != object.end() && found->is_boolean() && found->get<bool>();
+}
+
+Duration span_of(const Json& object, const char* key) {
+  constexpr std::uint64_t kCentury =
+      100ULL * 365 * 24 * 3600 * 1000;  // so that sums can't overflow
+  return std::chrono::milliseconds{std::min(number_of(object, key), kCentury)};
+}
+
+Answer decode(std::string_view text, Instant sent) {
+  const Json object = parse(text);
+  if (!object.contains("token") && !object.contains("released")) {
+    throw Error("the answer is not a leasehold sidecar's; check --url");
+  }
+  return {
+      .leader = is_true(object, "leader"),
+      .released = is_true(object, "released"),
+      .state = text_of(object, "state"),
+      .reason = text_of(object, "reason"),
+      .name = text_of(object, "name"),
+      .identity = text_of(object, "identity"),
+      .lease = text_of(object, "lease"),
+      .campaign = text_of(object, "campaign"),
+      .revision = text_of(object, "revision"),
+      .error = text_of(object, "error"),
+      .summary = text_of(object, "summary"),
+      .token = number_of(object, "token"),
+      .valid_for = span_of(object, "validForMs"),
+      .grant_end = sent + span_of(object, "waitedMs") + span_of(object, "validForMs"),
+      .json = std::string{trim(text)},
+  };
+}
+
+}  // namespace
+
+Target& Target::with(std::string_view name, std::string_view value) {
+  const char separator = text_.find('?') == std::string::npos ? '?' : '&';
+  text_ += fmt::format("{}{}={}", separator, name, http::escape(value));
+  return *this;
+}
+
+Target& Target::with(std::string_view name, std::optional<std::uint64_t> value) {
+  return value ? with(name, std::to_string(*value)) : *this;
+}
+
+Target& Target::with(std::string_view name, std::optional<Duration> value) {
+  if (!value) return *this;
+  return with(name,
+              fmt::format("{}ms", std::chrono::ceil<std::chrono::milliseconds>(*value).count()));
+}
+
+Target& Target::waiting(std::optional<Duration> wait) {
+  wait_ = std::min(wait.value_or(0s), limits::kLongestWait);
+  return with("wait", wait);
+}
+
+SidecarClient::SidecarClient(const Options& options, const Flag* cancel)
+    : http_({.url = sidecar_url(options.url)}, cancel), auth_file_(options.auth_file) {}
+
+Answer SidecarClient::call(std::string_view method, const Target& target) {
+  const Instant sent = BootClock::now();
+  return decode(exchange(method, target, sent + target.wait() + kRequestTimeout, nullptr).body,
+                sent);
+}
+
+void SidecarClient::stream(const Target& target, const std::function<void(Answer)>& on_event) {
+  constexpr std::string_view kEventPrefix = "data:";
+  const Instant sent = BootClock::now();
+  exchange("POST", target, kNever, [&](std::string_view line) {
+    if (line.starts_with(kEventPrefix)) on_event(decode(line.substr(kEventPrefix.size()), sent));
+    return true;
+  });
+}
+
+http::Response SidecarClient::exchange(std::string_view method, const Target& target,
+                                       Instant deadline, const http::LineHandler& on_line) {
+  // Read each time, because the sidecar creates the file and may not have started yet.
+  const http::Request request{.method = std::string{method},
+                              .target = target.text(),
+                              .bearer = auth_file_.empty() ? "" : read_word(auth_file_)};
+  http::Response response;
+  try {
+    response = http_.stream(request, deadline, Duration::max(), on_line);
+  } catch (const Error& error) {
+    throw Error("no answer from the sidecar at {}: {}", http_.endpoint().url.text(), error.what());
+  }
+  if (response.status == 200 || response.status == 202) return response;
+
+  const Json problem = parse(response.body);
+  const std::string code = excerpt(text_of(problem, "code"));
+  if (code.empty()) throw Error("HTTP {} is not a sidecar's answer; check --url", response.status);
+  throw Refusal(response.status, code,
+                response.status == 401 ? "pass its secret's file as --auth-file"
+                                       : excerpt(text_of(problem, "detail")));
+}
+
+void say(std::string_view message) {
+  std::fputs(fmt::format("leasehold: {}\n", message).c_str(), stderr);
+}
+
+}  // namespace leasehold::client
