@@ -7,7 +7,7 @@ from .grants import App, Ledger
 from .process import clean_env, eventually, free_port, spawn, throughout
 from .relay import Exchange, Relay, Response
 from .sandbox import Sandbox
-from .sidecar import BINARY, FAST, ROOMY, ROOT, Sidecar, Timings
+from .sidecar import BINARY, FAST, ROOMY, ROOT, Sidecar, Timings, ops_flag
 
 __all__ = [
     "BINARY",
@@ -34,6 +34,7 @@ __all__ = [
     "clean_env",
     "eventually",
     "free_port",
+    "ops_flag",
     "spawn",
     "throughout",
 ]

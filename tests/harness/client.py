@@ -2,6 +2,8 @@
 
 import http.client
 import json
+import re
+import select
 import socket
 import time
 from collections.abc import Callable, Mapping
@@ -35,6 +37,12 @@ class Reply:
         return fields.items() <= self.json.items()
 
     @property
+    def problem(self) -> tuple[int, str]:
+        """An error's status and code."""
+        assert self.headers["Content-Type"] == "application/problem+json", self.body
+        return self.status, self["code"]
+
+    @property
     def grant_end(self) -> float:
         return self.sent + float(self["waitedMs"] + self["validForMs"]) / 1000
 
@@ -58,6 +66,11 @@ class Call:
     def close(self) -> None:
         self._response.close()
         self.socket.close()
+
+    def answered_within(self, seconds: float) -> bool:
+        poll = select.poll()
+        poll.register(self.socket, select.POLLIN)
+        return bool(poll.poll(seconds * 1000))
 
     @property
     def response(self) -> http.client.HTTPResponse:
@@ -145,6 +158,23 @@ class Client:
     def wait_for(self, **fields: object) -> Reply:
         """Waits for a status with these fields, without making the app active."""
         return self.wait_until(lambda status: status.has(**fields), str(fields))
+
+    def stays(self, seconds: float, **fields: object) -> None:
+        """Fails if the status ever lacks these fields during the next seconds."""
+        end = time.monotonic() + seconds
+        status = self.status()
+        while status.has(**fields):
+            if (left := round((end - time.monotonic()) * 1000)) <= 0:
+                return
+            status = self.get(f"/status?after={status['revision']}&wait={left}ms")
+        raise AssertionError(f"the status did not stay {fields}: {status.json}")
+
+    def metrics(self) -> dict[str, float]:
+        """Samples by `name{labels}`, without the `lease` label that they share."""
+        text = re.sub(r'lease="[^"]*",?', "", self.get("/metrics").body.decode())
+        lines = text.replace(",}", "}").replace("{}", "").splitlines()
+        samples = (line.rsplit(" ", 1) for line in lines if not line.startswith("#"))
+        return {series: float(value) for series, value in samples}
 
     def wait_for_error(self, text: str = "") -> str:
         status = self.wait_until(lambda s: s["error"] and text in s["error"], f"error {text!r}")

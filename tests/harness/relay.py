@@ -56,6 +56,10 @@ class Exchange:
     def is_lease(self) -> bool:
         return "/leases" in self.path
 
+    @property
+    def is_lease_write(self) -> bool:
+        return self.is_lease and self.method != "GET"
+
     def json(self) -> Any:
         return json.loads(self.body)
 
@@ -158,6 +162,7 @@ class Relay:
 
     def __init__(self, cluster: Cluster, host: str = "127.0.0.1") -> None:
         self.cluster = cluster
+        self.host = host
         self.requests: list[Exchange] = []  # also those that were lost
         self.connections = 0
         self.intercept: Interceptor = lambda _: None  # None forwards

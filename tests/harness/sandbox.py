@@ -1,11 +1,13 @@
 """One namespace of a cluster, and everything that a test starts in it."""
 
 import contextlib
+import json
 import secrets
 import subprocess
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from .api import Api, Credentials, Json
 from .cluster import Cluster
@@ -87,6 +89,28 @@ class Sandbox(contextlib.ExitStack):
         lease = self.admin.find(self.lease_path) or {"spec": {}}
         return str(lease["spec"].get("holderIdentity", "").split("_lh-")[0])
 
+    def write_lease(self, **spec: object) -> None:
+        """Creates the Lease or changes its spec, as some other elector would."""
+        if self.admin.find(self.lease_path):
+            self.admin.patch(self.lease_path, {"spec": spec})
+        else:
+            self.admin.post(self.leases, {"metadata": {"name": self.lease_name}, "spec": spec})
+
+    def wait_for_renewals(self, count: int = 1) -> None:
+        seen: set[str] = set()
+
+        def enough() -> bool:
+            seen.add(self.lease()["spec"]["renewTime"])
+            return len(seen) > count
+
+        eventually(enough, "the Lease to be renewed", interval=0.15)
+
+    def last_transition(self) -> Json:
+        note: Json = json.loads(
+            self.lease()["metadata"]["annotations"]["leasehold/last-transition"]
+        )
+        return note
+
     def annotate(self, key: str, value: str | None) -> None:
         self.admin.patch(self.lease_path, {"metadata": {"annotations": {key: value}}})
 
@@ -119,6 +143,18 @@ class Sandbox(contextlib.ExitStack):
         given = {flag.split("=")[0] for flag in flags}
         kept = [flag for flag in defaults if flag.split("=")[0] not in given]
         return self.bare_sidecar(identity, *kept, *flags, env=env, start=start)
+
+    def leader(self, identity: str, *flags: str, **options: Any) -> Sidecar:
+        """A sidecar that has become leader. Its app has not been told."""
+        sidecar = self.sidecar(identity, *flags, **options)
+        sidecar.wait_for(state="leader")
+        return sidecar
+
+    def follower(self, identity: str, *flags: str, **options: Any) -> Sidecar:
+        """A sidecar that has seen somebody else lead."""
+        sidecar = self.sidecar(identity, *flags, **options)
+        sidecar.wait_until(lambda status: status["name"] and not status["leader"], "a holder")
+        return sidecar
 
     def bare_sidecar(
         self, name: str, *flags: str, env: Mapping[str, str] | None = None, start: bool = True

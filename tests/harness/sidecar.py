@@ -13,7 +13,7 @@ from pathlib import Path
 
 from .api import Json
 from .client import Client
-from .process import PATIENCE, eventually, kill, spawn
+from .process import PATIENCE, eventually, free_port, kill, spawn
 
 ROOT = Path(__file__).resolve().parents[2]
 BINARY = Path(os.environ.get("TEST_BINARY", ROOT / "build/leasehold")).resolve()
@@ -41,6 +41,10 @@ FAST = Timings(4, 3, 0.4)  # for tests that wait for something to run out
 ROOMY = Timings(60, 45, 0.5)  # for the rest: nothing runs out, so nothing passes by running out
 
 
+def ops_flag() -> str:
+    return f"--ops-listen=127.0.0.1:{free_port()}"
+
+
 def assert_no_sanitizer_report(output: str) -> None:
     assert not _SANITIZER_REPORT.search(output), f"a sanitizer reported:\n{output}"
 
@@ -54,12 +58,18 @@ class Sidecar(Client):
         self.args = list(args)
         self.env = dict(env)
         self.log_file = log
+        log.touch()
         self.process: subprocess.Popen[bytes]
         self._exit_seen = True
 
+    @property
+    def ops(self) -> Client:
+        """Needs --ops-listen, which ops_flag() gives."""
+        flag = next(arg for arg in self.args if arg.startswith("--ops-listen="))
+        return Client(f"http://{flag.split('=')[1]}")
+
     def launch(self, output: int | None = None) -> None:
         """Starts the process, or starts it again, without waiting for it."""
-        self.log_file.touch()
         sink = self.log_file if output is None else output
         self.process = spawn([BINARY, *self.args], self.env, sink, cwd=self.log_file.parent)
         self._exit_seen = False
