@@ -1,0 +1,109 @@
+"""Measures leasehold beside client-go on a real API server, and prints Markdown tables."""
+
+import argparse
+import os
+import resource
+import tempfile
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from harness import ROOT, ControlPlane
+
+from . import footprint, handovers, peer, picture, report, serving
+from .rig import Rig, Series
+
+Section = Callable[[Rig], Series]
+
+# Each of these has the machine to itself.
+BUSY: dict[str, Section] = {
+    "handover": handovers.handover,
+    "distant": handovers.distant,
+    "crowd": handovers.crowd,
+    "large-lease": handovers.large_lease,
+    "killed-app": handovers.killed_app,
+    "memory": footprint.memory,
+    "fence": serving.fence,
+    "routes": serving.routes,
+    "wake": serving.wake,
+    "startup": serving.startup,
+    "commands": serving.commands,
+    "go-gate": serving.go_gate,
+    "churn": footprint.churn,
+    "admission-fence": handovers.admission_fence,
+}
+# These mostly wait, and run side by side.
+WAITING: dict[str, Section] = {
+    "peer-handover": peer.peer_handover,
+    "peer-takeover": peer.peer_takeover,
+    "lost-node": handovers.lost_node,
+    "idle": footprint.idle,
+    "ten-idle-minutes": handovers.distant_after_idling,
+}
+SECTIONS = BUSY | WAITING
+ON_REQUEST = ["churn", "ten-idle-minutes"]
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
+    parser.add_argument(
+        "sections",
+        nargs="*",
+        metavar="SECTION",
+        help=f"'all', or any of: {', '.join(SECTIONS)}. Only by name: {', '.join(ON_REQUEST)}",
+    )
+    parser.add_argument("--quick", action="store_true", help="a tenth of the rounds, and no chart")
+    parser.add_argument(
+        "--chart",
+        type=Path,
+        default=ROOT / "docs/handover.svg",
+        help="where the chart goes if its sections have run (default: docs/handover.svg)",
+    )
+    arguments = parser.parse_args()
+    if unknown := set(arguments.sections) - {"all", *SECTIONS}:
+        parser.error(f"no section {min(unknown)!r}; there are: {', '.join(SECTIONS)}")
+    if "all" in arguments.sections:
+        arguments.sections = list(SECTIONS)
+    arguments.sections = arguments.sections or [x for x in SECTIONS if x not in ON_REQUEST]
+    return arguments
+
+
+def measure(rig: Rig, names: list[str]) -> Series:
+    results: Series = {}
+    finished = []
+
+    def run(name: str) -> None:
+        rig.progress(f"{name} ...")
+        results.update(SECTIONS[name](rig))
+        finished.append(name)
+        rig.progress(f"{name} done ({len(finished)} of {len(set(names))})")
+
+    for name in BUSY:
+        if name in names:
+            run(name)
+    # Not `with`, which would keep Ctrl-C waiting for minutes.
+    list(ThreadPoolExecutor(len(WAITING)).map(run, [name for name in WAITING if name in names]))
+    return results
+
+
+def main() -> None:
+    arguments = parse_arguments()
+    _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
+    with (
+        tempfile.TemporaryDirectory(prefix="leasehold-", ignore_cleanup_errors=True) as directory,
+        ControlPlane(Path(directory, "cluster")) as cluster,
+    ):
+        rig = Rig(cluster, Path(directory), scale=0.1 if arguments.quick else 1)
+        results = measure(rig, arguments.sections)
+    print(report.markdown(results), end="")
+    if picture.can_draw(results) and not arguments.quick:
+        arguments.chart.write_text(picture.svg(results))
+        rig.progress(f"drew {arguments.chart}")
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except KeyboardInterrupt:
+        os._exit(130)  # without waiting for the sections' threads; their processes die with us

@@ -1,0 +1,151 @@
+"""How fast the sidecar answers, starts and exits, and what its clients add."""
+
+import contextlib
+import re
+import select
+import subprocess
+import time
+from datetime import datetime
+
+from harness import BINARY, ROOT, Client, Sandbox, eventually, free_port
+
+from .footprint import long_polls
+from .rig import BARE_HANDLER, DEFAULTS, Rig, Series, manual
+
+ROUTES = [
+    "GET /",
+    "GET /leader",
+    "GET /fence",
+    "GET /stop",
+    "GET /status",
+    "GET /healthz",
+    "POST /start",
+    "POST /stop",
+]
+WAYS = ["TCP", "Unix socket", "New TCP connection"]
+
+
+def fence(rig: Rig) -> Series:
+    with rig.box() as box:
+        leader = box.sidecar("a", timings=DEFAULTS)
+        leader.grant()
+        follower = box.sidecar("b", timings=DEFAULTS)
+        port = free_port()
+        bare = Client(f"http://127.0.0.1:{port}")
+        box.spawn("bare", [BARE_HANDLER, str(port)])
+
+        def listening() -> bool:
+            with contextlib.suppress(OSError):
+                return bool(bare.get("/fence"))
+            return False
+
+        eventually(listening, "the bare handler")
+        servers = {"bare": (bare, 200), "yes": (leader, 200), "no": (follower, 409)}
+        orders = {"method": "GET", "target": "/fence", "connections": 16, "milliseconds": 1000}
+        series: Series = {}
+        for _ in range(rig.scaled(5)):  # in turns, so that all see the same noise
+            for name, (server, status) in servers.items():
+                for kind, samples in rig.probe(
+                    "load", url=server.url, status=status, **orders
+                ).items():
+                    series.setdefault(f"fence {name} {kind}", []).extend(samples)
+        return series
+
+
+def routes(rig: Rig) -> Series:
+    series = {}
+    for way in WAYS:
+        with rig.box() as box:
+            unix = [f"--listen=unix:{box.directory}/api"] if way == "Unix socket" else []
+            sidecar = manual(box, "a", *unix)
+            sidecar.post("/start")
+            sidecar.grant()
+            for route in ROUTES:  # POST /stop comes last, and only its first call releases
+                method, target = route.split()
+                series[f"{route}, {way}"] = rig.probe(
+                    "load",
+                    url=sidecar.url,
+                    method=method,
+                    target=target,
+                    status=200,
+                    connections=1,
+                    milliseconds=rig.scaled(300),
+                    reconnect=way == "New TCP connection",
+                )["latency"]
+    return series
+
+
+def renewed_at(box: Sandbox) -> float:
+    return datetime.fromisoformat(box.lease()["spec"]["renewTime"]).timestamp()
+
+
+def wake(rig: Rig) -> Series:
+    """A handover wakes them just as a renewal is due. The drain must go on renewing."""
+    series: Series = {"wake": [], "wake renewal lateness": []}
+    with rig.box() as box:
+        sidecar = box.sidecar("a", timings=DEFAULTS)
+        for _ in range(rig.scaled(5)):
+            sidecar.grant()
+            with long_polls(sidecar, 1000) as calls, select.epoll() as answered:
+                for call in calls:
+                    answered.register(call.socket, select.EPOLLIN | select.EPOLLONESHOT)
+                previous = renewed_at(box)
+                due = previous + DEFAULTS.retry
+                time.sleep(max(0, due - 0.010 - time.time()))
+                assert not answered.poll(0), "a long-poll ended early"
+                began, waiting = time.monotonic(), len(calls)
+                box.annotate("leasehold/handover-to", "any")
+                while waiting:
+                    waiting -= len(answered.poll())
+                series["wake"].append(1000 * (time.monotonic() - began))
+                assert all(call.reply()["state"] == "draining" for call in calls)
+                while (renewed := renewed_at(box)) == previous:
+                    time.sleep(0.1)
+                series["wake renewal lateness"].append(1000 * (renewed - due))
+            sidecar.post("/stop")
+    return series
+
+
+def startup(rig: Rig) -> Series:
+    with rig.box() as box:
+        box.admin.post(box.leases, {"metadata": {"name": box.lease_name}})
+        sidecar = box.sidecar("a", timings=DEFAULTS, start=False)
+        argv = [BINARY, *sidecar.args]
+        return rig.probe("startup", argv=argv, url=sidecar.url, rounds=rig.scaled(50))
+
+
+def commands(rig: Rig) -> Series:
+    series = {}
+    with rig.box() as box:
+        # A lone sidecar waits half a retry period before it takes back a Lease that it gave up.
+        sidecar = manual(box, "a", "--retry-period=100ms")
+        url = f"--url={sidecar.url}"
+        lead = ["sh", "-c", '"$0" start "$1" && "$0" check "$1" --wait=20s', BINARY, url]
+
+        def measure(name: str, *args: str, **orders: object) -> None:
+            argv = [BINARY, name, url, *args]
+            result = rig.probe("command", argv=argv, rounds=rig.scaled(30), **orders)
+            series[f"command {name}"] = result["time"]
+
+        measure("start")
+        sidecar.grant()
+        measure("status")
+        measure("check")
+        measure("watch", line=True)
+        measure("stop", before=lead)
+        measure("exec", "--", "true", before=["sleep", "0.06"])
+    return series
+
+
+def go_gate(rig: Rig) -> Series:
+    flags = ["-run=^$", "-bench=RequireLeader", "-benchtime=200ms", f"-count={rig.scaled(5)}"]
+    output = subprocess.check_output(
+        ["go", "test", *flags, "."], cwd=ROOT / "clients/go", text=True
+    )
+    series: Series = {}
+    for name, ns, allocations in re.findall(
+        r"/([a-z]+)\S*\s+\d+\s+(\S+) ns/op.*\s(\d+) allocs", output
+    ):
+        series.setdefault(f"gate {name}", []).append(float(ns))
+        series.setdefault("gate allocations", []).append(float(allocations))
+    return series
