@@ -99,9 +99,9 @@ spec:
     # A new holder repeats a dry run until this policy's cache has caught up with the Lease.
     - expression: >-
         !(variables.updatesLease && request.dryRun) ||
-        params.metadata.resourceVersion == oldObject.metadata.resourceVersion
+        (variables.holds && params.metadata.resourceVersion == oldObject.metadata.resourceVersion)
       reason: Forbidden
-      message: the admission fence has not seen this version of the Lease yet
+      message: the admission fence does not see this pod holding this version of the Lease
 ---
 {{ include "leasehold.fenceBinding" (dict "chart" . "part" "home") }}
   matchResources:

@@ -45,12 +45,16 @@ spec:
     - name: has-no-sidecar
       expression: '!object.spec.?initContainers.orValue([]).exists(c, c.name == "leasehold")'
   variables:
-    - name: app
-      {{- with .Values.appContainer }}
+    {{- with .Values.appContainer }}
+    - name: index
       expression: 'object.spec.containers.map(c, string(c.name)).indexOf({{ toJson . }})'
-      {{- else }}
+    # CEL can't raise an error of its own, but it reports "no such key: KEY".
+    - name: app
+      expression: '{"": variables.index}[variables.index < 0 ? "appContainer {{ . }} is not in this pod" : ""]'
+    {{- else }}
+    - name: app
       expression: "0"
-      {{- end }}
+    {{- end }}
   mutations:
     {{- range list
       (dict "piece" "leasehold.container" "list" "object.spec.initContainers" "path" `"/spec/initContainers"`)

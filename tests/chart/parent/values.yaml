@@ -1,0 +1,5 @@
+replicas: 2
+nodeSelector: {}
+app:
+  name: app
+  image: localhost/app

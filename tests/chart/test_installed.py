@@ -1,0 +1,178 @@
+"""The chart on a real API server: its rights, its pods at admission, and its API priority."""
+
+import secrets
+
+import pytest
+
+from chart.helm import CHART, only, paste, variables
+from harness import ApiError, eventually
+
+ACCOUNT = {"serviceAccount": {"name": "charted"}}
+APP = {"name": "app", "image": "localhost/app"}
+
+
+def rights(box, token, namespace):
+    """Everything that the token may do to Leases, Pods and Events there."""
+    path = "/apis/authorization.k8s.io/v1/selfsubjectrulesreviews"
+    review = box.api_as(token).post(path, {"spec": {"namespace": namespace}})
+    return {
+        " ".join([verb, resource, *rule.get("resourceNames", [])])
+        for rule in review["status"]["resourceRules"]
+        for resource in rule["resources"]
+        for verb in rule["verbs"]
+        if not resource.startswith("selfsubject")
+    }
+
+
+def admitted(box, labels, spec, namespace=None):
+    """The Pod spec as the API server would store it."""
+    pod = {"metadata": {"name": "pod", "labels": labels}, "spec": spec}
+    path = f"/api/v1/namespaces/{namespace or box.namespace}/pods?dryRun=All"
+    return box.admin.post(path, pod)["spec"]
+
+
+def injected(box, labels, spec):
+    def with_sidecar():
+        result = admitted(box, labels, spec)
+        return any(c["name"] == "leasehold" for c in result.get("initContainers", [])) and result
+
+    return eventually(with_sidecar, "the policy to take effect", interval=0.2)
+
+
+def another_namespace(box):
+    name = f"other-{secrets.token_hex(4)}"
+    box.admin.post("/api/v1/namespaces", {"metadata": {"name": name}})
+    box.admin.post(f"/api/v1/namespaces/{name}/serviceaccounts", {"metadata": {"name": "app"}})
+    return name
+
+
+def test_rights_follow_the_values(box, release):
+    token = box.account("charted").token
+    lease = {f"{verb} leases demo" for verb in ("get", "list", "watch", "update")}
+    lease.add("create leases")
+    pods = {"get pods", "list pods", "watch pods"}
+
+    def expect(namespace, wanted):
+        eventually(lambda: rights(box, token, namespace) == wanted, f"just {sorted(wanted)}")
+
+    release.install(ACCOUNT)
+    expect(box.namespace, lease | pods | {"create events"})
+
+    elsewhere = another_namespace(box)
+    changes = {"events": False, "leaderLabel": "role=leader", "lease": {"namespace": elsewhere}}
+    release.install({**ACCOUNT, **changes})
+    expect(box.namespace, pods | {"patch pods"})
+    expect(elsewhere, lease)
+
+
+def test_the_rights_suffice_and_the_lease_outlives_the_release(box, release):
+    credentials = box.account("charted")
+    release.install(ACCOUNT)
+    first = box.sidecar("a", credentials=credentials)
+    first.grant()
+    second = box.sidecar("b", credentials=credentials)
+    second.wait_for(name="a")
+    first.post("/stop?rejoin=false")
+    second.grant()
+    assert second.status()["error"] == ""
+    eventually(lambda: box.admin.get(f"{box.core}/events")["items"], "an Event")
+
+    uid = box.lease()["metadata"]["uid"]
+    release.uninstall()
+    assert box.lease()["metadata"]["uid"] == uid
+
+
+def test_the_snippet_meets_the_restricted_policy(box, release):
+    labels = {"pod-security.kubernetes.io/enforce": "restricted"}
+    box.admin.patch(box.core, {"metadata": {"labels": labels}})
+    snippet = release.snippet({"ops": {"enabled": True}})
+    context = snippet["extraInitContainers"][0]["securityContext"]
+
+    def refused(app):
+        try:
+            admitted(box, {}, paste(snippet, app, serviceAccountName="demo-leasehold"))
+        except ApiError as error:
+            return str(error)
+
+    assert "violates PodSecurity" in eventually(lambda: refused(APP), "the policy to take effect")
+    assert refused({**APP, "securityContext": context}) is None
+
+
+def test_injection_gives_the_pod_that_the_snippet_gives(box, release):
+    awkward = 'a "b" \\ <é> \n\' + object'
+    values = {
+        "serviceAccount": {"name": "app"},
+        "ops": {"enabled": True},
+        "extraEnv": [{"name": "TEXT", "value": awkward}],
+        "securityContext": {"runAsUser": 1000700000},
+    }
+    plain = {"serviceAccountName": "app", "automountServiceAccountToken": False}
+    pasted = admitted(box, {}, paste(release.snippet(values), APP, **plain))
+    assert variables(pasted["initContainers"][0])["TEXT"] == awkward
+
+    labels = {"app": "x", "tier": "y"}
+    notes = release.install({**values, "inject": {"selector": labels}})
+    assert "delete pod -l app=x,tier=y" in notes
+    bare = {**plain, "containers": [APP]}
+    assert injected(box, labels, bare) == pasted
+
+    assert admitted(box, labels, pasted) == pasted, "a second sidecar"
+    assert "initContainers" not in admitted(box, {"app": "x"}, bare)
+    assert "initContainers" not in admitted(box, labels, bare, another_namespace(box))
+
+    release.uninstall()
+    eventually(lambda: "initContainers" not in admitted(box, labels, bare), "injection to end")
+
+
+def test_injection_keeps_what_the_pod_has_and_sees_host_network(box, release):
+    labels = {"app": "x"}
+    release.install(
+        {"serviceAccount": {"name": "app"}, "inject": {"selector": labels}, "appContainer": "app"}
+    )
+    spec = {
+        "serviceAccountName": "app",
+        "hostNetwork": True,
+        "initContainers": [{**APP, "name": "setup"}],
+        "containers": [{**APP, "name": "proxy"}, {**APP, "env": [{"name": "A", "value": "b"}]}],
+        "volumes": [{"name": "data", "emptyDir": {}}],
+    }
+    pod = injected(box, labels, spec)
+    assert [c["name"] for c in pod["initContainers"]] == ["setup", "leasehold"]
+    assert pod["volumes"][0]["name"] == "data"
+    proxy, app = pod["containers"]
+    assert variables(proxy) == {}
+    assert list(variables(app)) == ["A", "LEASEHOLD_URL", "LEASEHOLD_AUTH_FILE"]
+    assert "LEASEHOLD_AUTH_FILE" in variables(pod["initContainers"][1])
+
+    with pytest.raises(ApiError, match="appContainer app is not in this pod"):
+        admitted(box, labels, {**spec, "containers": [{**APP, "name": "proxy"}]})
+
+
+def test_the_globalnet_values_add_no_rights(box, release):
+    box.account("submariner-globalnet")
+    release.install({}, f"--values={CHART / 'values-globalnet.yaml'}")
+    assert "kind: Role" not in release.run("get", "manifest", "demo")
+    spec = {"serviceAccountName": "submariner-globalnet", "hostNetwork": True, "containers": [APP]}
+    pod = injected(box, {"app": "submariner-globalnet"}, spec)
+    assert {
+        "LEASEHOLD_LEASE": "submariner-globalnet-lock",
+        "LEASEHOLD_IDENTITY": "$(NODE_NAME)-submariner-gateway",
+        "LEASEHOLD_CAMPAIGN": "manual",
+        "LEASEHOLD_EVENTS": "false",
+    }.items() <= variables(only(pod["initContainers"], name="leasehold")).items()
+
+
+def test_the_flow_schema_takes_only_lease_requests(box, release):
+    release.install({"serviceAccount": {"name": "app"}, "flowSchema": {"enabled": True}})
+    levels = "/apis/flowcontrol.apiserver.k8s.io/v1/prioritylevelconfigurations"
+    wanted = box.admin.get(f"{levels}/leader-election")["metadata"]["uid"]
+
+    def level(path):
+        connection = box.admin.connect()
+        connection.request("GET", path, headers={"Authorization": f"Bearer {box.token()}"})
+        with connection.getresponse() as response:
+            connection.close()
+            return response.headers["X-Kubernetes-PF-PriorityLevel-UID"]
+
+    eventually(lambda: level(box.lease_path) == wanted, "the FlowSchema to take effect")
+    assert level(f"{box.core}/pods") != wanted
