@@ -1,0 +1,60 @@
+#include "api/parameters.hpp"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "base/duration.hpp"
+#include "base/text.hpp"
+
+namespace leasehold::api {
+namespace {
+
+[[noreturn]] void refuse(const char* name, const std::string& value, std::string_view wanted) {
+  throw BadParameter("{} must be {}, not {}", name, wanted, quote(excerpt(value)));
+}
+
+}  // namespace
+
+Parameters::Parameters(const http::Parameters& given, std::initializer_list<std::string_view> known)
+    : given_(given) {
+  for (const auto& [name, value] : given) {
+    if (std::ranges::find(known, name) == known.end()) {
+      throw BadParameter("{} is not a parameter here; the known ones are [{}]",
+                         quote(excerpt(name)), fmt::join(known.begin(), known.end(), ", "));
+    }
+    if (given.count(name) > 1) throw BadParameter("{} is given more than once", name);
+  }
+}
+
+std::optional<std::string> Parameters::text(const char* name) const {
+  const auto found = given_.find(name);
+  if (found == given_.end()) return std::nullopt;
+  return found->second;
+}
+
+std::optional<Duration> Parameters::duration(const char* name, Duration longest) const {
+  const auto value = text(name);
+  if (!value) return std::nullopt;
+  const auto parsed = parse_duration(*value);
+  if (!parsed) refuse(name, *value, "a duration such as 500ms or 30s");
+  if (*parsed > longest) refuse(name, *value, "at most " + format_duration(longest));
+  return parsed;
+}
+
+std::optional<std::uint64_t> Parameters::number(const char* name) const {
+  const auto value = text(name);
+  if (!value) return std::nullopt;
+  const auto parsed = parse_unsigned(*value);
+  if (!parsed) refuse(name, *value, "a whole number");
+  return parsed;
+}
+
+std::optional<bool> Parameters::flag(const char* name) const {
+  const auto value = text(name);
+  if (!value) return std::nullopt;
+  if (*value != "true" && *value != "false") refuse(name, *value, "true or false");
+  return *value == "true";
+}
+
+}  // namespace leasehold::api

@@ -1,0 +1,83 @@
+#include "api/wording.hpp"
+
+#include <fmt/compile.h>
+
+#include <algorithm>
+
+#include "base/duration.hpp"
+#include "base/text.hpp"
+
+namespace leasehold::api {
+
+using election::Awaiting;
+using election::Mode;
+
+Wording::Wording(const election::Settings& settings, std::string lease)
+    : settings_(settings), identity_json_(quote(settings.identity)), lease_json_(quote(lease)) {}
+
+Duration Wording::valid_for(const View& view) const {
+  if (!view.status().leading()) return 0s;
+  return std::min(view.status().valid_until - view.now, settings_.renew_deadline);
+}
+
+// Both times round down, so that the app's grant never outlasts ours.
+std::string Wording::status_json(const View& view, Instant arrived, bool with_summary) const {
+  const election::Role& role = view.status().role;
+  return fmt::format(
+      R"({{"leader":{},"state":"{}","reason":"{}","name":{},"identity":{},"lease":{},)"
+      R"("campaign":"{}","token":{},"validForMs":{},"waitedMs":{},"revision":"{}","error":{}{}}})",
+      view.status().leading(), name_of(role.state), name_of(role.reason), quote(role.name),
+      identity_json_, lease_json_, role.manual ? "manual" : "auto", role.token,
+      valid_for(view) / 1ms, (view.now - arrived) / 1ms, view.snapshot->revision, quote(role.error),
+      with_summary ? R"(,"summary":)" + quote(summary(view.status())) : "");
+}
+
+std::string Wording::grant_json(const View& view, Instant arrived) const {
+  return fmt::format(FMT_COMPILE(R"({{"token":{},"validForMs":{},"waitedMs":{}}})"),
+                     view.status().role.token, valid_for(view) / 1ms, (view.now - arrived) / 1ms);
+}
+
+std::string Wording::summary(const election::Status& status) const {
+  const std::string holder =
+      status.role.name.empty() ? "another process with this identity" : excerpt(status.role.name);
+  switch (status.awaiting) {
+    case Awaiting::nothing:
+      if (settings_.mode == Mode::disabled) return "Leading without a Lease: HA is disabled.";
+      return status.role.error.empty() ? "Leading."
+                                       : "Leading, but the API server is giving trouble.";
+    case Awaiting::start:
+      return "Not a candidate: waiting for the app to call POST /start.";
+    case Awaiting::pod:
+      return "Not a candidate: waiting to read this Pod from the API server.";
+    case Awaiting::app:
+      return "Not a candidate: waiting for the app's container to run.";
+    case Awaiting::heartbeat:
+      return "Not a candidate: the app missed its heartbeat; waiting for its next request.";
+    case Awaiting::exit:
+      return "Not a candidate: this pod is shutting down.";
+    case Awaiting::api_server:
+      return "Waiting for the API server, to read or take the Lease.";
+    case Awaiting::holder:
+      return fmt::format("Waiting for {} to release the Lease or let it expire.", holder);
+    case Awaiting::turn:
+      if (settings_.mode != Mode::standby) return "The Lease is free: letting other pods go first.";
+      return fmt::format(
+          "The Lease is free: as a standby, waiting {} for an active pod to take it.",
+          format_duration(settings_.standby_delay));
+    case Awaiting::settling:
+      return "The Lease was deleted: holding the new one until any earlier term has run out.";
+    case Awaiting::admission:
+      return "Holding the Lease: waiting for the admission fence to see that.";
+    case Awaiting::quiet:
+      return "Our writes land but their replies are lost: letting another pod take over.";
+    case Awaiting::app_to_stop:
+      return fmt::format(
+          "Draining: waiting for the app to call POST /stop, or for {} without an attached app.",
+          format_duration(settings_.drain_timeout));
+    case Awaiting::release:
+      return "Draining: the app has stopped; waiting for the API server to release the Lease.";
+  }
+  return "";
+}
+
+}  // namespace leasehold::api

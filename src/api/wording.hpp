@@ -1,0 +1,30 @@
+#pragma once
+
+#include <string>
+
+#include "api/snapshot.hpp"
+#include "election/settings.hpp"
+
+namespace leasehold::api {
+
+// What answers say of a status, to programs and to people.
+class Wording {
+ public:
+  Wording(const election::Settings& settings, std::string lease);
+
+  [[nodiscard]] const election::Settings& settings() const { return settings_; }
+  [[nodiscard]] Duration valid_for(const View& view) const;
+
+  // `arrived` is when the request did, which is no earlier than the app sent it.
+  [[nodiscard]] std::string status_json(const View& view, Instant arrived, bool with_summary) const;
+  [[nodiscard]] std::string grant_json(const View& view, Instant arrived) const;
+  // One sentence: what this pod is doing, and what it waits for.
+  [[nodiscard]] std::string summary(const election::Status& status) const;
+
+ private:
+  election::Settings settings_;
+  std::string identity_json_;
+  std::string lease_json_;
+};
+
+}  // namespace leasehold::api

@@ -1,0 +1,116 @@
+#include "base/text.hpp"
+
+#include <fmt/format.h>
+#include <openssl/evp.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <charconv>
+#include <memory>
+#include <nlohmann/json.hpp>
+
+#include "base/error.hpp"
+#include "base/limits.hpp"
+
+namespace leasehold {
+namespace {
+
+// Parses the start of `text` as `format`, in UTC, and leaves the rest in `text`.
+std::optional<WallTime> take_calendar_time(const char*& text, const char* format) {
+  std::tm fields{};
+  text = strptime(text, format, &fields);
+  if (text == nullptr) return std::nullopt;
+  return WallTime{std::chrono::seconds{timegm(&fields)}};
+}
+
+unsigned char* as_bytes(char* text) { return reinterpret_cast<unsigned char*>(text); }
+const unsigned char* as_bytes(const char* text) {
+  return reinterpret_cast<const unsigned char*>(text);
+}
+
+}  // namespace
+
+std::optional<std::uint64_t> parse_unsigned(std::string_view text) {
+  std::uint64_t value = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
+  if (error != std::errc{} || end != text.end()) return std::nullopt;
+  return value;
+}
+
+std::string_view trim(std::string_view text) {
+  constexpr std::string_view kSpace = " \t\r\n";
+  text.remove_prefix(std::min(text.find_first_not_of(kSpace), text.size()));
+  return text.substr(0, text.find_last_not_of(kSpace) + 1);
+}
+
+std::string excerpt(std::string_view text) {
+  if (text.size() <= limits::kQuotedText) return std::string{text};
+  return std::string{text.substr(0, limits::kQuotedText)} + "...";
+}
+
+std::string quote(std::string_view text) {
+  return nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+}
+
+std::string random_name(std::size_t length) {
+  constexpr std::string_view kAlphabet = "abcdefghijkmnpqrstuvwxyz23456789";
+  std::string name(length, ' ');
+  if (getentropy(name.data(), length) != 0) throw Error("no random bytes: {}", errno_text());
+  for (char& letter : name)
+    letter = kAlphabet[static_cast<unsigned char>(letter) % kAlphabet.size()];
+  return name;
+}
+
+std::string base64_encode(std::string_view bytes) {
+  std::string text(((bytes.size() + 2) / 3 * 4) + 1, '\0');
+  text.resize(EVP_EncodeBlock(as_bytes(text.data()), as_bytes(bytes.data()),
+                              static_cast<int>(bytes.size())));
+  return text;
+}
+
+std::optional<std::string> base64_decode(std::string_view text) {
+  const std::unique_ptr<EVP_ENCODE_CTX, decltype(&EVP_ENCODE_CTX_free)> decoder{
+      EVP_ENCODE_CTX_new(), &EVP_ENCODE_CTX_free};
+  std::string bytes(text.size() + 3, '\0');
+  int body = 0;
+  int tail = 0;
+  EVP_DecodeInit(decoder.get());
+  if (EVP_DecodeUpdate(decoder.get(), as_bytes(bytes.data()), &body, as_bytes(text.data()),
+                       static_cast<int>(text.size())) < 0 ||
+      EVP_DecodeFinal(decoder.get(), as_bytes(bytes.data()) + body, &tail) < 0) {
+    return std::nullopt;
+  }
+  bytes.resize(body + tail);
+  return bytes;
+}
+
+std::string format_time(WallTime time) {
+  const auto day = std::chrono::floor<std::chrono::days>(time);
+  const std::chrono::year_month_day date{day};
+  const std::chrono::hh_mm_ss clock{time - day};
+  return fmt::format("{:04}-{:02}-{:02}T{:02}:{:02}:{:02}.{:06}Z", static_cast<int>(date.year()),
+                     static_cast<unsigned>(date.month()), static_cast<unsigned>(date.day()),
+                     clock.hours().count(), clock.minutes().count(), clock.seconds().count(),
+                     clock.subseconds().count());
+}
+
+std::optional<WallTime> parse_time(const std::string& text) {
+  const char* cursor = text.c_str();
+  auto time = take_calendar_time(cursor, "%Y-%m-%dT%H:%M:%S");
+  if (!time) return std::nullopt;
+  if (*cursor == '.') {
+    std::chrono::microseconds place = 1s;
+    while (*++cursor >= '0' && *cursor <= '9') *time += (*cursor - '0') * (place /= 10);
+  }
+  std::tm zone{};
+  cursor = strptime(cursor, "%z", &zone);
+  if (cursor == nullptr || *cursor != '\0') return std::nullopt;
+  return *time - std::chrono::seconds{zone.tm_gmtoff};
+}
+
+std::optional<WallTime> parse_http_date(const std::string& text) {
+  const char* cursor = text.c_str();
+  return take_calendar_time(cursor, "%a, %d %b %Y %H:%M:%S GMT");
+}
+
+}  // namespace leasehold

@@ -1,0 +1,138 @@
+#include "cli/run_flags.hpp"
+
+#include <fmt/ranges.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <climits>
+
+#include "base/duration.hpp"
+#include "base/files.hpp"
+#include "base/text.hpp"
+#include "kube/names.hpp"
+
+namespace leasehold::cli {
+namespace {
+
+using election::Mode;
+
+template <typename Choice>
+Choice choice_of(const char* flag, const std::string& text,
+                 std::initializer_list<std::string_view> names) {
+  const auto* found = std::ranges::find(names, text);
+  if (found == names.end()) {
+    throw Error("{} {} is unknown; use one of {}", flag, quote(excerpt(text)),
+                fmt::join(names.begin(), names.end(), ", "));
+  }
+  return static_cast<Choice>(found - names.begin());
+}
+
+std::pair<std::string, std::string> split_at(const std::string& text, char mark) {
+  const std::size_t at = text.find(mark);
+  return {text.substr(0, at), at == std::string::npos ? "" : text.substr(at + 1)};
+}
+
+std::string identity_of(std::string identity) {
+  if (identity.empty()) identity = environment("POD_NAME");
+  if (identity.empty()) {
+    std::array<char, HOST_NAME_MAX + 1> host{};
+    gethostname(host.data(), host.size() - 1);
+    identity = host.data();
+  }
+  // Broken UTF-8 would come back changed, and we would not know our own record.
+  if (identity.empty() || identity.size() > limits::kIdentity || trim(identity) != identity ||
+      std::ranges::any_of(identity, [](unsigned char letter) { return letter < ' '; }) ||
+      quote(identity).find("\uFFFD") != std::string::npos) {
+    throw Error(
+        "--identity {} must be one line of up to {} bytes of UTF-8, with no space at its ends",
+        quote(excerpt(identity)), limits::kIdentity);
+  }
+  if (identity == "any") throw Error("--identity any has a meaning in handovers; choose another");
+  return identity;
+}
+
+election::Settings settings_of(const RunFlags& flags) {
+  const Duration deadline = duration_of("--renew-deadline", flags.renew_deadline);
+  election::Settings settings{
+      .identity = identity_of(flags.identity),
+      .mode = choice_of<Mode>("--ha-mode", flags.ha_mode, {"active", "standby", "disabled"}),
+      .manual = choice_of<bool>("--campaign", flags.campaign, {"auto", "manual"}),
+      .watches_pod = !flags.pod.empty(),
+      .admission_fence = flags.admission_fence,
+      .lease_duration = duration_of("--lease-duration", flags.lease_duration),
+      .renew_deadline = deadline,
+      .retry_period = duration_of("--retry-period", flags.retry_period),
+      .drain_timeout = flags.drain_timeout.empty()
+                           ? deadline
+                           : duration_of("--drain-timeout", flags.drain_timeout),
+      .standby_delay = duration_of("--standby-delay", flags.standby_delay),
+      .heartbeat = flags.heartbeat.empty() ? 0s : duration_of("--heartbeat", flags.heartbeat)};
+  settings.validate();
+  return settings;
+}
+
+std::optional<kube::OwnPod> pod_of(const RunFlags& flags) {
+  if (flags.pod.empty()) {
+    if (!flags.app_container.empty()) throw Error("--app-container needs --pod NAMESPACE/NAME");
+    if (!flags.leader_label.empty()) throw Error("--leader-label needs --pod NAMESPACE/NAME");
+    return std::nullopt;
+  }
+  const auto [space, name] = split_at(flags.pod, '/');
+  if (name.empty()) throw Error("--pod {} must be NAMESPACE/NAME", quote(excerpt(flags.pod)));
+  kube::check_namespace(space, "--pod");
+  kube::check_object_name(name, "--pod");
+  const auto [key, value] = split_at(flags.leader_label, '=');
+  if (!flags.leader_label.empty()) kube::check_label(key, value, "--leader-label");
+  return {{{&kube::kPods, space, name}, flags.app_container, {key, value}}};
+}
+
+http::Address address_of(const char* flag, const std::string& text) {
+  http::Address address = blaming(flag, [&] { return http::parse_address(text); });
+  if (address.host == "localhost") address.host = "127.0.0.1";
+  return address;
+}
+
+}  // namespace
+
+Duration duration_of(const char* flag, const std::string& text) {
+  const auto parsed = parse_duration(text);
+  if (!parsed || *parsed > limits::kLongestSetting) {
+    throw Error("{} {} is not a duration of at most {}; write it like 500ms, 20s or 1m30s", flag,
+                quote(excerpt(text)), format_duration(limits::kLongestSetting));
+  }
+  return *parsed;
+}
+
+sidecar::Config check(const RunFlags& flags) {
+  sidecar::Config config{
+      .election = settings_of(flags),
+      .lease = {&kube::kLeases, flags.space, flags.lease},
+      .origin = {.context = flags.context, .service_account_dir = flags.service_account_dir},
+      .pod = pod_of(flags),
+      .listen = address_of("--listen", flags.listen),
+      .auth_file = flags.auth_file,
+      .state_dir = flags.state_dir,
+      .events = flags.events,
+      .log = {.level = choice_of<sidecar::Level>("--log-level", flags.log_level,
+                                                 {"debug", "info", "warn", "error"}),
+              .json = choice_of<bool>("--log-format", flags.log_format, {"text", "json"})}};
+  if (!flags.ops_listen.empty()) config.ops_listen = address_of("--ops-listen", flags.ops_listen);
+  if (!config.listen.is_local() && flags.auth_file.empty()) {
+    throw Error("--listen {} lets others stop this pod; add --auth-file, or listen on 127.0.0.1",
+                config.listen.text());
+  }
+  if (!flags.lease.empty()) kube::check_object_name(flags.lease, "--lease");
+  if (!flags.space.empty()) kube::check_namespace(flags.space, "--namespace");
+
+  if (config.election.mode != Mode::disabled) {
+    if (flags.lease.empty()) throw Error("--lease is required: name the Lease that the pods share");
+    config.origin.choose(flags.kubeconfig);
+  } else if (flags.admission_fence || !flags.leader_label.empty()) {
+    throw Error(
+        "--ha-mode disabled makes no API calls; remove --admission-fence and --leader-label");
+  }
+  return config;
+}
+
+}  // namespace leasehold::cli

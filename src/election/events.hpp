@@ -1,0 +1,126 @@
+#pragma once
+
+#include <variant>
+#include <vector>
+
+#include "election/types.hpp"
+
+namespace leasehold::election {
+
+struct Now {
+  Instant boot;
+  WallTime wall;
+};
+
+// What goes in.
+
+struct Tick {};
+
+// From the watch. Without a record, the Lease was absent at `version`.
+struct Seen {
+  std::optional<Record> record;
+  Version version = 0;
+};
+// The watch is open (no error) or has failed.
+struct WatchChanged {
+  std::string error;
+};
+
+enum class Outcome : std::uint8_t {
+  done,
+  absent,    // a read found no Lease
+  conflict,  // may be with our own earlier write
+  refused,   // not carried out
+  unknown,   // may have been carried out, or may yet be
+};
+// Each Request gets exactly one.
+struct Replied {
+  Outcome outcome = Outcome::unknown;
+  std::optional<Record> record;
+  std::string error;
+  Duration retry_after{};
+};
+
+// The app made a request, which opens (+1) or closes (-1) a long-poll or does neither.
+struct Heard {
+  int polls = 0;
+};
+// We are about to answer "leader". Refused if that term is over.
+struct Telling {
+  Token token = 0;
+};
+// Refused if it would be a second attachment.
+struct Start {
+  std::optional<Duration> heartbeat;
+  bool attach = false;
+};
+struct Detached {
+  std::uint64_t attachment = 0;
+  bool app_is_dead = false;  // it closed a lifeline
+};
+// Refused if the app was told a later token.
+struct Stop {
+  std::optional<bool> rejoin;
+  std::optional<Token> token;
+};
+
+struct PodSeen {
+  PodView pod;
+};
+struct PodWatchChanged {
+  std::string error;
+};
+struct Shutdown {};
+// The kubelet's signal proves it.
+struct AppExited {};
+
+using Event = std::variant<Tick, Seen, WatchChanged, Replied, Heard, Telling, Start, Detached, Stop,
+                           PodSeen, PodWatchChanged, Shutdown, AppExited>;
+
+// What comes out.
+
+enum class Operation : std::uint8_t { read, acquire, renew, release, admit };
+inline constexpr std::array kOperationNames{"read", "acquire", "renew", "release", "admit"};
+constexpr const char* name_of(Operation operation) {
+  return kOperationNames.at(static_cast<int>(operation));
+}
+
+// `admit` is a dry run of `base` as it is. The other writes succeed only while `base` is current.
+struct Request {
+  Operation operation = Operation::read;
+  Instant deadline;
+  bool reconnect = false;
+  std::optional<Record> base;  // none to create the Lease
+  std::string holder;
+  std::chrono::seconds duration{};
+  WallTime time{};
+  std::chrono::seconds settling{};
+  bool clear_handover = false;
+  std::optional<Transition> transition;
+};
+
+// For logs, Events and metrics.
+struct Notice {
+  enum class Kind : std::uint8_t {
+    term_began,
+    term_ended,
+    released,
+    overdue,
+    abandoned,
+    name_clash
+  };
+  Kind kind = Kind::term_began;
+  Reason reason = Reason::none;
+  Token token = 0;
+};
+
+struct Effects {
+  bool refused = false;
+  std::optional<Request> request;
+  bool replace_watch = false;
+  bool exit = false;
+  Instant wake_at = kNever;  // nothing changes before then without an event
+  std::vector<Notice> notices;
+};
+
+}  // namespace leasehold::election

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "base/time.hpp"
+
+namespace leasehold::election {
+
+enum class Mode : std::uint8_t { active, standby, disabled };
+
+struct Settings {
+  std::string identity;
+  std::string suffix;    // tells apart two processes with one identity
+  bool resumed = false;  // an earlier process used this suffix
+  Mode mode = Mode::active;
+  bool manual = false;
+  bool watches_pod = false;
+  bool admission_fence = false;
+  Duration lease_duration = 20s;
+  Duration renew_deadline = 15s;
+  Duration retry_period = 2s;
+  Duration drain_timeout = 15s;
+  Duration standby_delay = 30s;
+  Duration heartbeat{};
+
+  [[nodiscard]] std::string holder() const;
+  // Leaves room for a read and a second write before the deadline.
+  [[nodiscard]] Duration request_timeout() const { return renew_deadline / 3; }
+
+  // Throws an Error, naming the flag and the mend, on timings that would break the guarantee.
+  void validate() const;
+};
+
+// The identity in a holderIdentity. Another elector's is returned whole.
+std::string_view plain_name(std::string_view holder);
+
+}  // namespace leasehold::election

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "http/socket.hpp"
+#include "http/tls.hpp"
+
+namespace leasehold::http {
+
+// An outgoing connection on which no call outlasts its Patience. Failures throw Error.
+class Channel {
+ public:
+  Channel(const Address& address, const Patience& patience);
+
+  // Adds a verified TLS layer. A second one runs inside the first, as through an HTTPS proxy.
+  void start_tls(const TlsContext& context, const std::string& name, const Patience& patience);
+
+  // Returns 0 once the peer has closed.
+  std::size_t receive(std::span<char> buffer, const Patience& patience);
+  void send(std::string_view bytes, const Patience& patience);
+
+  // Between requests a peer has nothing to say but goodbye.
+  [[nodiscard]] bool is_reusable() const { return !poll_until(socket(), POLLIN, kLongAgo); }
+  [[nodiscard]] int socket() const { return socket_.get(); }
+
+ private:
+  void await_retry(const Patience& patience);
+
+  Fd socket_;
+  std::unique_ptr<BIO, void (*)(BIO*)> layers_;
+};
+
+}  // namespace leasehold::http

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "http/channel.hpp"
+#include "http/lines.hpp"
+#include "http/url.hpp"
+
+namespace leasehold::http {
+
+struct Endpoint {
+  Url url;
+  TlsContext tls;            // for an https URL
+  std::string server_name;   // on the certificate, if that is not the URL's host
+  std::optional<Url> proxy;  // proxy variables are never read
+
+  bool operator==(const Endpoint&) const = default;
+};
+
+struct Request {
+  std::string method = "GET";
+  std::string target;  // already escaped; follows the URL's own path
+  std::string bearer;
+  std::string body;
+  std::string content_type = "application/json";
+};
+
+struct Response {
+  int status = 0;
+  std::string body;
+  std::string date;
+  std::string retry_after;
+};
+
+// One kept-alive connection, for one thread. It never resends a request, and reconnects after any
+// failure. Failures throw Error. The process must ignore SIGPIPE.
+class Client {
+ public:
+  // While `cancel` is raised, every wait fails.
+  explicit Client(Endpoint endpoint, const Flag* cancel = nullptr);
+  Client(const Client&) = delete;
+  Client& operator=(const Client&) = delete;
+  ~Client();
+
+  Response send(const Request& request, Instant deadline);
+
+  // Hands over the lines of a 200 reply until it ends, `on_line` returns false or `silence` passes
+  // without one. Any other reply is returned whole. The deadline is for the reply's head.
+  Response stream(const Request& request, Instant deadline, Duration silence,
+                  const LineHandler& on_line, const std::function<void()>& on_open = nullptr);
+
+  [[nodiscard]] const Endpoint& endpoint() const { return endpoint_; }
+  // The open connection, or -1.
+  [[nodiscard]] int socket() const { return channel_ ? channel_->socket() : -1; }
+
+ private:
+  class Protocol;
+
+  std::unique_ptr<Channel> connect(const Patience& patience);
+
+  Endpoint endpoint_;
+  const Flag* cancel_;
+  std::unique_ptr<Protocol> protocol_;
+  std::unique_ptr<Channel> channel_;
+};
+
+}  // namespace leasehold::http

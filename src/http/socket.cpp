@@ -1,0 +1,133 @@
+#include "http/socket.hpp"
+
+#include <netdb.h>
+#include <netinet/tcp.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/un.h>
+
+#include <array>
+#include <cstring>
+#include <memory>
+#include <vector>
+
+#include "base/error.hpp"
+
+namespace leasehold::http {
+namespace {
+
+struct SocketAddress {
+  sockaddr_storage storage{};
+  socklen_t length = 0;
+
+  SocketAddress(const void* bytes, socklen_t size) : length(size) {
+    std::memcpy(&storage, bytes, size);
+  }
+  [[nodiscard]] const sockaddr* get() const { return reinterpret_cast<const sockaddr*>(&storage); }
+};
+
+std::vector<SocketAddress> resolve(const Address& address) {
+  if (!address.socket_path.empty()) {
+    sockaddr_un local{.sun_family = AF_UNIX};
+    address.socket_path.copy(local.sun_path, sizeof local.sun_path - 1);
+    return {{&local, sizeof local}};
+  }
+  const addrinfo hints{.ai_flags = AI_NUMERICSERV, .ai_socktype = SOCK_STREAM};
+  addrinfo* first = nullptr;
+  const int failure =
+      getaddrinfo(address.host.c_str(), std::to_string(address.port).c_str(), &hints, &first);
+  if (failure != 0) throw Error("cannot resolve {}: {}", address.host, gai_strerror(failure));
+  const std::unique_ptr<addrinfo, decltype(&freeaddrinfo)> owner{first, &freeaddrinfo};
+  std::vector<SocketAddress> found;
+  for (const addrinfo* entry = first; entry != nullptr; entry = entry->ai_next) {
+    found.emplace_back(entry->ai_addr, entry->ai_addrlen);
+  }
+  return found;
+}
+
+void set_option(const Fd& socket, int level, int name, int value) {
+  setsockopt(socket.get(), level, name, &value, sizeof value);
+}
+
+Fd open_socket(const SocketAddress& address, int flags) {
+  Fd opened{socket(address.storage.ss_family, SOCK_STREAM | SOCK_CLOEXEC | flags, 0)};
+  if (!opened) throw Error("{}", errno_text());
+  set_option(opened, IPPROTO_TCP, TCP_NODELAY, 1);  // accepted sockets inherit it
+  return opened;
+}
+
+Fd connect_one(const SocketAddress& address, const Patience& patience) {
+  Fd socket = open_socket(address, SOCK_NONBLOCK);
+  // Finds a peer that has vanished from under a quiet watch, and keeps NAT entries alive.
+  set_option(socket, SOL_SOCKET, SO_KEEPALIVE, 1);
+  set_option(socket, IPPROTO_TCP, TCP_KEEPIDLE, 15);
+  set_option(socket, IPPROTO_TCP, TCP_KEEPINTVL, 5);
+  set_option(socket, IPPROTO_TCP, TCP_KEEPCNT, 3);
+  int failure = connect(socket.get(), address.get(), address.length) == 0 ? 0 : errno;
+  if (failure == EINPROGRESS) {
+    patience.await(socket.get(), POLLOUT);
+    socklen_t size = sizeof failure;
+    getsockopt(socket.get(), SOL_SOCKET, SO_ERROR, &failure, &size);
+  }
+  if (failure != 0) throw Error("{}", errno_text(failure));
+  return socket;
+}
+
+// A killed sidecar leaves its socket file behind. One that is alive must keep it.
+void remove_dead_socket(const Address& address, const SocketAddress& resolved) {
+  struct stat file{};
+  if (lstat(address.socket_path.c_str(), &file) != 0 || !S_ISSOCK(file.st_mode)) return;
+  const Fd probe = open_socket(resolved, SOCK_NONBLOCK);
+  if (connect(probe.get(), resolved.get(), resolved.length) != 0 && errno == ECONNREFUSED) {
+    unlink(address.socket_path.c_str());
+  }
+}
+
+// Both families where the kernel has IPv6.
+const char* every_address() {
+  return Fd{socket(AF_INET6, SOCK_STREAM | SOCK_CLOEXEC, 0)} ? "::" : "0.0.0.0";
+}
+
+}  // namespace
+
+void Patience::await(int socket, short events) const {
+  std::array<pollfd, 2> watched{{{.fd = socket, .events = events},
+                                 {.fd = cancel != nullptr ? cancel->fd() : -1, .events = POLLIN}}};
+  if (!poll_until(watched, deadline)) throw Error("timed out");
+  if (watched[1].revents != 0) throw Error("cancelled");
+}
+
+Fd connect_to(const Address& address, const Patience& patience) {
+  const auto choices = resolve(address);
+  for (auto choice = choices.begin(); choice + 1 != choices.end(); ++choice) {
+    // One dead address must leave time for the others.
+    const Instant now = BootClock::now();
+    const Instant share = now + (patience.deadline - now) / (choices.end() - choice);
+    try {
+      return connect_one(*choice, {.deadline = share, .cancel = patience.cancel});
+    } catch (const Error&) {
+      continue;
+    }
+  }
+  return connect_one(choices.back(), patience);
+}
+
+Fd listen_on(const Address& address, mode_t socket_file_mode) {
+  const bool is_file = !address.socket_path.empty();
+  Address wanted = address;
+  if (!is_file && wanted.host.empty()) wanted.host = every_address();
+  const SocketAddress resolved = resolve(wanted).front();
+  if (is_file) remove_dead_socket(address, resolved);
+
+  Fd socket = open_socket(resolved, 0);
+  set_option(socket, SOL_SOCKET, SO_REUSEADDR, 1);
+  set_option(socket, IPPROTO_IPV6, IPV6_V6ONLY, 0);
+  if (bind(socket.get(), resolved.get(), resolved.length) != 0 ||
+      (is_file && chmod(address.socket_path.c_str(), socket_file_mode) != 0) ||
+      listen(socket.get(), SOMAXCONN) != 0) {
+    throw Error("cannot listen on {}: {}", address.text(), errno_text());
+  }
+  return socket;
+}
+
+}  // namespace leasehold::http

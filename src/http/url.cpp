@@ -1,0 +1,93 @@
+#include "http/url.hpp"
+
+#include <arpa/inet.h>
+#include <sys/un.h>
+
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "http/coding.hpp"
+
+namespace leasehold::http {
+namespace {
+
+constexpr std::string_view kUnixPrefix = "unix:";
+
+Address parse_socket_path(std::string_view path) {
+  if (path.starts_with("//")) path.remove_prefix(2);
+  if (path.empty() || path.size() >= sizeof(sockaddr_un::sun_path)) {
+    throw Error("a Unix socket's path must have 1 to {} bytes", sizeof(sockaddr_un::sun_path) - 1);
+  }
+  return {.socket_path = std::string{path}};
+}
+
+int default_port_of(std::string_view scheme) {
+  if (scheme == "http") return 80;
+  if (scheme == "https") return 443;
+  if (scheme == "socks5") return 1080;
+  throw Error("the URL scheme {} is not supported", quote(scheme));
+}
+
+}  // namespace
+
+bool Address::is_local() const {
+  in_addr v4{};
+  in6_addr v6{};
+  if (inet_pton(AF_INET, host.c_str(), &v4) == 1) return ntohl(v4.s_addr) >> 24U == IN_LOOPBACKNET;
+  if (inet_pton(AF_INET6, host.c_str(), &v6) == 1) return IN6_IS_ADDR_LOOPBACK(&v6);
+  return !socket_path.empty();
+}
+
+std::string Address::text() const {
+  if (!socket_path.empty()) return std::string{kUnixPrefix} + socket_path;
+  return host.find(':') == std::string::npos ? fmt::format("{}:{}", host, port)
+                                             : fmt::format("[{}]:{}", host, port);
+}
+
+std::string Url::text() const {
+  if (!address.socket_path.empty()) return address.text();
+  return fmt::format("{}://{}{}", scheme, address.text(), path);
+}
+
+Address parse_address(std::string_view text, int default_port) {
+  if (text.starts_with(kUnixPrefix)) return parse_socket_path(text.substr(kUnixPrefix.size()));
+
+  const bool bracketed = text.starts_with('[') && text.find(']') != std::string_view::npos;
+  const std::size_t host_end = bracketed ? text.find(']') + 1 : text.find(':');
+  const auto host = bracketed ? text.substr(1, host_end - 2) : text.substr(0, host_end);
+  const auto rest = text.substr(std::min(host_end, text.size()));
+  std::uint64_t port = rest.empty() ? default_port : 0;
+  if (rest.starts_with(':')) port = parse_unsigned(rest.substr(1)).value_or(0);
+  if (port == 0 || port > UINT16_MAX || host.find_first_of("[]/") != std::string_view::npos) {
+    throw Error("{} is not HOST:PORT, [IPV6]:PORT or unix:PATH", quote(excerpt(text)));
+  }
+  return {.host = std::string{host}, .port = static_cast<int>(port)};
+}
+
+// These messages don't repeat the URL, since it may hold a password.
+Url parse_url(std::string_view text) {
+  if (text.starts_with(kUnixPrefix)) return {.scheme = "http", .address = parse_address(text)};
+  if (std::ranges::any_of(text, [](unsigned char c) { return c <= ' ' || c == '?' || c == '#'; })) {
+    throw Error("the URL must not hold a space, a query or a fragment");
+  }
+  const std::size_t scheme_end = text.find("://");
+  if (scheme_end == std::string_view::npos) throw Error("the URL must start with a scheme://");
+
+  Url url{.scheme = std::string{text.substr(0, scheme_end)}};
+  text.remove_prefix(scheme_end + 3);
+  auto authority = text.substr(0, text.find('/'));
+  text.remove_prefix(authority.size());
+  url.path = text.substr(0, text.find_last_not_of('/') + 1);
+  if (const std::size_t at = authority.rfind('@'); at != std::string_view::npos) {
+    const std::size_t colon = std::min(authority.find(':'), at);
+    url.user = unescape(authority.substr(0, colon));
+    if (colon < at) url.password = unescape(authority.substr(colon + 1, at - colon - 1));
+    authority.remove_prefix(at + 1);
+  }
+  url.address = parse_address(authority, default_port_of(url.scheme));
+  if (url.address.host.empty()) throw Error("the URL names no host");
+  return url;
+}
+
+}  // namespace leasehold::http

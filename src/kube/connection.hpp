@@ -1,0 +1,61 @@
+#pragma once
+
+#include <optional>
+
+#include "base/error.hpp"
+#include "http/client.hpp"
+#include "kube/credentials.hpp"
+
+namespace leasehold::kube {
+
+struct Resource {
+  const char* api_path;
+  const char* plural;
+  const char* verbs_needed;
+};
+inline constexpr Resource kLeases{"/apis/coordination.k8s.io/v1", "leases",
+                                  "get, list, watch, create and update"};
+inline constexpr Resource kPods{"/api/v1", "pods",
+                                "get, list and watch, and patch for --leader-label"};
+inline constexpr Resource kEvents{"/api/v1", "events", "create"};
+
+struct ObjectName {
+  const Resource* resource = nullptr;
+  std::string space;
+  std::string name;
+
+  [[nodiscard]] std::string collection_path() const;
+  [[nodiscard]] std::string path() const;
+  [[nodiscard]] std::string text() const { return space + "/" + name; }
+};
+
+// The API server answered, but not with success. The message names the mend.
+class Refusal : public Error {
+ public:
+  Refusal(const http::Response& response, std::string_view verb, const ObjectName& object);
+
+  int status;
+  Duration retry_after;
+  bool object_is_missing = false;  // unlike a 404 for its namespace, or from a proxy
+};
+
+// One thread's connection to the API server.
+class Connection {
+ public:
+  explicit Connection(Credentials& credentials, const Flag* cancel = nullptr)
+      : credentials_(credentials), cancel_(cancel) {}
+
+  // Returns a 2xx reply. Throws Refusal on any other, and Error if there was none.
+  // With `on_line` it streams, as http::Client does.
+  http::Response call(std::string_view verb, const ObjectName& object, http::Request request,
+                      Instant deadline, const http::LineHandler& on_line = nullptr,
+                      const std::function<void()>& on_open = nullptr);
+  void close() { client_.reset(); }
+
+ private:
+  Credentials& credentials_;
+  const Flag* cancel_;
+  std::optional<http::Client> client_;
+};
+
+}  // namespace leasehold::kube

@@ -1,0 +1,116 @@
+#include "kube/credentials.hpp"
+
+#include <sys/stat.h>
+
+#include "base/error.hpp"
+#include "base/files.hpp"
+
+namespace leasehold::kube {
+namespace {
+
+std::string content_of(const Source& source) {
+  if (source.path.empty()) return source.data;
+  std::string content = read_file(source.path);
+  // An empty authority would mean the system's roots.
+  if (content.empty()) throw Error("{} is empty", source.path);
+  return content;
+}
+
+}  // namespace
+
+Credentials::Credentials(Origin origin, Warn warn)
+    : origin_(std::move(origin)), warn_(std::move(warn)), profile_(origin_.load()) {
+  const auto& files = origin_.kubeconfigs;
+  blaming(files.empty() ? "in-cluster credentials" : "kubeconfig " + files.front(), [&] {
+    load_tls();
+    load_token();
+  });
+}
+
+Credentials::Access Credentials::current() {
+  const std::scoped_lock lock{mutex_};
+  if (std::string stamps = file_stamps(); stamps != stamps_) {
+    stamps_ = std::move(stamps);
+    reload();
+  }
+  if (profile_.plugin && (!issued_ || wall_now() >= issued_->expires)) {
+    issued_ = run_exec_plugin(*profile_.plugin, profile_, tls_files_.authority);
+    load_tls();
+    load_token();
+  }
+  return access_;
+}
+
+void Credentials::reject() {
+  const std::scoped_lock lock{mutex_};
+  stamps_.clear();
+  if (issued_) issued_->expires = WallTime::min();
+}
+
+Profile Credentials::profile() {
+  const std::scoped_lock lock{mutex_};
+  return profile_;
+}
+
+std::string Credentials::file_stamps() const {
+  std::string stamps;
+  const auto add = [&](const std::string& path) {
+    struct stat file{};
+    if (!path.empty()) stat(path.c_str(), &file);
+    stamps += fmt::format("{} {} {}.{};", file.st_ino, file.st_size, file.st_ctim.tv_sec,
+                          file.st_ctim.tv_nsec);
+  };
+  for (const std::string& path : origin_.kubeconfigs) add(path);
+  for (const Source* source :
+       {&profile_.authority, &profile_.certificate, &profile_.key, &profile_.token}) {
+    add(source->path);
+  }
+  return stamps;
+}
+
+void Credentials::reload() {
+  const auto attempt = [&](const auto& part) {
+    try {
+      part();
+    } catch (const Error& error) {
+      warn_(error.what());
+    }
+  };
+  attempt([&] {
+    Profile fresh = origin_.load();
+    if (fresh != profile_) issued_.reset();
+    profile_ = std::move(fresh);
+  });
+  // Apart, so that a broken CA file doesn't stop the token from rotating.
+  attempt([&] { load_tls(); });
+  // One server's token must never go to another.
+  if (access_.endpoint.url == profile_.server) attempt([&] { load_token(); });
+}
+
+void Credentials::load_tls() {
+  const bool was_issued = issued_ && !issued_->certificate.empty();
+  http::TlsFiles files{
+      .authority = content_of(profile_.authority),
+      .certificate = was_issued ? issued_->certificate : content_of(profile_.certificate),
+      .key = was_issued ? issued_->key : content_of(profile_.key),
+      .skip_verification = profile_.skip_verification};
+  if (!access_.endpoint.tls || files != tls_files_) {
+    access_.endpoint.tls = http::make_tls_context(files);
+    tls_files_ = std::move(files);
+  }
+  if (access_.endpoint.url != profile_.server) access_.token.clear();
+  access_.endpoint.url = profile_.server;
+  access_.endpoint.server_name = profile_.server_name;
+  access_.endpoint.proxy = profile_.proxy;
+}
+
+void Credentials::load_token() {
+  if (issued_ && !issued_->token.empty()) {
+    access_.token = issued_->token;
+  } else {
+    access_.token =
+        profile_.token.path.empty() ? profile_.token.data : read_word(profile_.token.path);
+  }
+}
+
+}  // namespace leasehold::kube

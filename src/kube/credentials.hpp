@@ -1,0 +1,46 @@
+#pragma once
+
+#include <functional>
+#include <mutex>
+
+#include "http/client.hpp"
+#include "kube/exec_plugin.hpp"
+#include "kube/profile.hpp"
+
+namespace leasehold::kube {
+
+// What a request needs, kept current as files rotate. A new file that is unusable leaves the last
+// good one in force. Shared between threads.
+class Credentials {
+ public:
+  using Warn = std::function<void(const std::string& cause)>;
+  // Throws Error if anything is unusable from the start.
+  Credentials(Origin origin, Warn warn);
+
+  struct Access {
+    http::Endpoint endpoint;
+    std::string token;
+  };
+  // Throws Error if an exec plugin fails.
+  Access current();
+  // The server refused them.
+  void reject();
+  [[nodiscard]] Profile profile();
+
+ private:
+  [[nodiscard]] std::string file_stamps() const;
+  void reload();
+  void load_tls();
+  void load_token();
+
+  const Origin origin_;
+  const Warn warn_;
+  std::mutex mutex_;
+  Profile profile_;
+  std::string stamps_;
+  std::optional<IssuedCredential> issued_;
+  http::TlsFiles tls_files_;
+  Access access_;
+};
+
+}  // namespace leasehold::kube

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "base/time.hpp"
+#include "kube/profile.hpp"
+
+namespace leasehold::kube {
+
+struct IssuedCredential {
+  std::string token;
+  std::string certificate;
+  std::string key;
+  WallTime expires = WallTime::max();
+};
+
+// Runs a client.authentication.k8s.io plugin, without a shell. Throws Error.
+IssuedCredential run_exec_plugin(const ExecPlugin& plugin, const Profile& profile,
+                                 const std::string& authority);
+
+}  // namespace leasehold::kube

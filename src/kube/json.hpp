@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstdint>
+#include <initializer_list>
+#include <nlohmann/json_fwd.hpp>
+#include <string>
+#include <string_view>
+
+namespace leasehold::kube {
+
+using Json = nlohmann::json;
+using Path = std::initializer_list<std::string_view>;
+
+// Throws Error on anything malformed or beyond the limits.
+Json parse_json(std::string_view text);
+std::string to_text(const Json& value);
+
+// A missing field is null, empty or 0, as in Go. One of another type throws Error.
+const Json& field(const Json& object, Path path);
+std::string text_field(const Json& object, Path path);
+std::int64_t number_field(const Json& object, Path path);
+const Json& list_field(const Json& object, Path path);
+
+// The object's resourceVersion. Throws Error if it has none.
+std::uint64_t version_of(const Json& object);
+
+}  // namespace leasehold::kube

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "http/url.hpp"
+
+namespace leasehold::kube {
+
+// A credential, given in place or as a file that may change.
+struct Source {
+  std::string data;
+  std::string path;
+
+  bool operator==(const Source&) const = default;
+};
+
+struct ExecPlugin {
+  std::string api_version;
+  std::string command;
+  std::vector<std::string> arguments;
+  std::vector<std::string> variables;  // NAME=VALUE
+  bool wants_cluster = false;
+  std::string install_hint;
+
+  bool operator==(const ExecPlugin&) const = default;
+};
+
+// How to reach one API server.
+struct Profile {
+  http::Url server;
+  std::string server_name;
+  std::optional<http::Url> proxy;
+  bool skip_verification = false;
+  Source authority;
+  Source certificate;
+  Source key;
+  Source token;
+  std::optional<ExecPlugin> plugin;
+  std::string default_namespace = "default";
+
+  bool operator==(const Profile&) const = default;
+};
+
+// Where a Profile comes from.
+struct Origin {
+  std::vector<std::string> kubeconfigs;  // merged as kubectl does; none inside a cluster
+  std::string context;
+  std::string service_account_dir = "/var/run/secrets/kubernetes.io/serviceaccount";
+
+  // The given file, else $KUBECONFIG, else this cluster, else ~/.kube/config. Throws Error.
+  void choose(const std::string& kubeconfig);
+  // Throws an Error that names the cause and the mend.
+  [[nodiscard]] Profile load() const;
+};
+
+bool running_in_cluster();
+
+}  // namespace leasehold::kube

@@ -1,0 +1,106 @@
+#include "kube/watch.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include "base/backoff.hpp"
+#include "base/text.hpp"
+#include "http/coding.hpp"
+
+namespace leasehold::kube {
+namespace {
+
+constexpr int kGone = 410;
+
+}  // namespace
+
+Watch::Watch(Credentials& credentials, ObjectName object, Timing timing, Handlers handlers)
+    : connection_(credentials, &replace_),
+      object_(std::move(object)),
+      selection_(object_.collection_path() +
+                 "?fieldSelector=" + http::escape("metadata.name=" + object_.name)),
+      timing_(timing),
+      handlers_(std::move(handlers)) {}
+
+void Watch::run() {
+  Backoff backoff{timing_.longest_backoff / 16, timing_.longest_backoff};
+  while (true) {
+    opened_at_ = kNever;
+    std::string error;
+    Duration retry_after{};
+    try {
+      watch(list());
+    } catch (const Refusal& refusal) {
+      if (refusal.status != kGone) error = refusal.what();
+      retry_after = std::min(refusal.retry_after, timing_.longest_retry_after);
+    } catch (const Error& failure) {
+      error = failure.what();
+    }
+
+    // Every watch ends some day. Only one that can't be kept open is trouble.
+    const Instant now = BootClock::now();
+    if (replace_.raised() || opened_at_ < now - timing_.longest_backoff) {
+      backoff.reset();
+    } else {
+      if (!error.empty()) handlers_.on_health(error);
+      replace_.wait(now + std::max(backoff.next(), retry_after));
+    }
+    if (replace_.raised()) connection_.close();
+    replace_.lower();
+  }
+}
+
+std::uint64_t Watch::list() {
+  const auto reply = connection_.call("list", object_, {.target = selection_},
+                                      BootClock::now() + timing_.request_timeout);
+  try {
+    Json listed = parse_json(reply.body);
+    const std::uint64_t version = version_of(listed);
+    if (list_field(listed, {"items"}).empty()) {
+      if (!listed.contains("items")) throw Error("it is not a list");
+      handlers_.on_object(nullptr, version);
+    } else {
+      Json& object = listed["items"].front();
+      const std::uint64_t own_version = version_of(object);
+      handlers_.on_object(std::move(object), own_version);
+    }
+    return version;
+  } catch (const Error& error) {
+    throw Error("cannot use the API server's list of {}: {}", object_.resource->plural,
+                error.what());
+  }
+}
+
+void Watch::watch(std::uint64_t from) {
+  connection_.call(
+      "watch", object_,
+      {.target = fmt::format("{}&watch=true&allowWatchBookmarks=true&resourceVersion={}",
+                             selection_, from)},
+      BootClock::now() + timing_.request_timeout,
+      [&](std::string_view line) { return dispatch_watch_line(line, handlers_); },
+      [&] {
+        opened_at_ = BootClock::now();
+        handlers_.on_health("");
+      });
+}
+
+bool dispatch_watch_line(std::string_view line, const Watch::Handlers& handlers) {
+  if (trim(line).empty()) return true;
+  Json event = parse_json(line);
+  const std::string type = text_field(event, {"type"});
+  Json& object = event["object"];
+  if (type == "ERROR") {
+    if (number_field(object, {"code"}) == kGone) return false;
+    throw Error("the watch failed: {}", excerpt(text_field(object, {"message"})));
+  }
+  const std::uint64_t version = version_of(object);
+  if (type == "ADDED" || type == "MODIFIED") {
+    handlers.on_object(std::move(object), version);
+  } else if (type == "DELETED") {
+    handlers.on_object(nullptr, version);
+  } else if (type != "BOOKMARK") {
+    throw Error("a watch event has the unknown type {}", quote(excerpt(type)));
+  }
+  return true;
+}
+
+}  // namespace leasehold::kube

@@ -1,0 +1,67 @@
+#include "sidecar/coordinator.hpp"
+
+#include <sys/timerfd.h>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+
+namespace leasehold::sidecar {
+
+Coordinator::Coordinator(const election::Settings& settings,
+                         std::function<void(const Step&)> carry_out)
+    : carry_out_(std::move(carry_out)),
+      run_name_(random_name(6)),
+      timer_(timerfd_create(CLOCK_BOOTTIME, TFD_CLOEXEC | TFD_NONBLOCK)),
+      machine_(settings, BootClock::now()) {
+  if (!timer_) throw Error("cannot make a timer: {}", errno_text());
+  publish({}, false);
+}
+
+api::View Coordinator::submit(const election::Event& event) {
+  std::unique_lock lock{mutex_};
+  // Read under the lock, so that time never runs backwards between steps.
+  const Instant now = BootClock::now();
+  election::Effects effects = machine_.step({now, wall_now()}, event);
+  election::Status status = machine_.status();
+  const auto before = snapshot_;
+  carry_out_({event, effects, before->status, status, machine_, now});
+  if (effects.wake_at < armed_for_) arm_timer(effects.wake_at);
+  const bool starts_closing = effects.exit && !before->closing;
+  if (status == before->status && !starts_closing) return {before, now, effects.refused};
+
+  publish(std::move(status), before->closing || effects.exit);
+  api::View view{snapshot_, now, effects.refused};
+  lock.unlock();
+  before->replaced->fire();
+  if (before->revised != view.snapshot->revised) before->revised->fire();
+  if (starts_closing) finished_.raise();
+  return view;
+}
+
+void Coordinator::tick() {
+  {
+    const std::scoped_lock lock{mutex_};
+    arm_timer(kNever);
+  }
+  submit(election::Tick{});
+}
+
+void Coordinator::publish(election::Status status, bool closing) {
+  const bool same_role = snapshot_ && snapshot_->status.role == status.role;
+  if (!same_role) ++revisions_;
+  snapshot_ = std::make_shared<const api::Snapshot>(api::Snapshot{
+      .status = std::move(status),
+      .revision = fmt::format("{}-{}", run_name_, revisions_),
+      .closing = closing,
+      .revised = same_role && !closing ? snapshot_->revised : std::make_shared<api::Signal>(),
+      .replaced = std::make_shared<api::Signal>()});
+}
+
+// Setting the timer also clears it.
+void Coordinator::arm_timer(Instant at) {
+  armed_for_ = at;
+  const itimerspec when{.it_value = to_timespec(at == kNever ? 0s : at.time_since_epoch())};
+  timerfd_settime(timer_.get(), TFD_TIMER_ABSTIME, &when, nullptr);
+}
+
+}  // namespace leasehold::sidecar

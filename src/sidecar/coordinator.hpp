@@ -1,0 +1,50 @@
+#pragma once
+
+#include <functional>
+#include <mutex>
+
+#include "api/snapshot.hpp"
+#include "election/machine.hpp"
+
+namespace leasehold::sidecar {
+
+// The one door to the election. Whichever thread has an event steps the machine itself, under one
+// lock, which saves a hand-off on every path. Nothing that can block runs under that lock.
+class Coordinator final : public api::Election {
+ public:
+  // What one step did.
+  struct Step {
+    const election::Event& event;
+    election::Effects& effects;
+    const election::Status& before;
+    const election::Status& after;
+    const election::Machine& machine;
+    Instant now;
+  };
+  // `carry_out` runs under the lock.
+  Coordinator(const election::Settings& settings, std::function<void(const Step&)> carry_out);
+
+  api::View submit(const election::Event& event) override;
+
+  // Readable when a Tick is due; answer it with `tick`.
+  [[nodiscard]] int timer() const { return timer_.get(); }
+  void tick();
+  // Raised when the process should exit.
+  [[nodiscard]] const Flag& finished() const { return finished_; }
+
+ private:
+  void publish(election::Status status, bool closing);
+  void arm_timer(Instant at);
+
+  const std::function<void(const Step&)> carry_out_;
+  const std::string run_name_;
+  const Fd timer_;
+  const Flag finished_;
+  std::mutex mutex_;
+  election::Machine machine_;
+  std::shared_ptr<const api::Snapshot> snapshot_;
+  std::uint64_t revisions_ = 0;
+  Instant armed_for_ = kNever;
+};
+
+}  // namespace leasehold::sidecar

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <mutex>
+
+#include "api/snapshot.hpp"
+#include "kube/pod.hpp"
+#include "sidecar/labeller.hpp"
+#include "sidecar/log.hpp"
+
+namespace leasehold::sidecar {
+
+// Joins the election to our own Pod.
+class PodLink {
+ public:
+  PodLink(const kube::OwnPod& pod, kube::Watch::Timing timing, Duration lease_duration,
+          kube::Credentials& credentials, api::Election& election, Log& log);
+
+  void start();
+  // These never block.
+  void set_leading(bool leading);
+  void check_whether_app_has_exited();
+
+ private:
+  void on_pod(const kube::PodFacts& facts);
+
+  const kube::OwnPod pod_;
+  const Duration request_timeout_;
+  kube::Credentials& credentials_;
+  api::Election& election_;
+  Log& log_;
+  kube::Watch watch_;
+  std::optional<Labeller> labeller_;
+  std::mutex mutex_;
+  std::string uid_;
+};
+
+}  // namespace leasehold::sidecar

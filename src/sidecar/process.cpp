@@ -1,0 +1,62 @@
+#include "sidecar/process.hpp"
+
+#include <malloc.h>
+#include <sys/resource.h>
+#include <sys/signalfd.h>
+
+#include <csignal>
+#include <cstdlib>
+#include <thread>
+
+#include "base/error.hpp"
+#include "base/limits.hpp"
+
+namespace leasehold::sidecar {
+namespace {
+
+constexpr Duration kWatchdogPeriod = 10s;
+// Counted rather than timed, since a frozen process is not a stuck one.
+constexpr int kUnansweredLimit = 2;
+
+}  // namespace
+
+Fd prepare_process() {
+  // The usual soft limit of 1,024 descriptors is less than our waiters alone.
+  rlimit files{};
+  getrlimit(RLIMIT_NOFILE, &files);
+  files.rlim_cur = files.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &files);
+  // By default glibc keeps up to eight heaps for each core of the node, and lets one large reply
+  // raise what each of them holds on to.
+  mallopt(M_ARENA_MAX, 2);
+  mallopt(M_MMAP_THRESHOLD, limits::kMiB);
+
+  sigset_t stopping;
+  sigemptyset(&stopping);
+  sigaddset(&stopping, SIGTERM);
+  sigaddset(&stopping, SIGINT);
+  pthread_sigmask(SIG_BLOCK, &stopping, nullptr);
+  Fd signals{signalfd(-1, &stopping, SFD_CLOEXEC)};
+  if (!signals) throw Error("cannot receive signals: {}", errno_text());
+  return signals;
+}
+
+int take_signal(const Fd& signals) {
+  signalfd_siginfo info{};
+  return read(signals.get(), &info, sizeof info) > 0 ? static_cast<int>(info.ssi_signo) : 0;
+}
+
+Watchdog::Watchdog(Log& log) {
+  std::thread{[this, &log] {
+    for (int unanswered = 0; unanswered < kUnansweredLimit;) {
+      std::this_thread::sleep_for(kWatchdogPeriod);
+      unanswered = asked_.raised() ? unanswered + 1 : 0;
+      asked_.raise();
+    }
+    log.write(Level::error, "the main loop is stuck: aborting");
+    log.flush(1s);
+    std::abort();
+  }}.detach();
+}
+
+}  // namespace leasehold::sidecar

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "base/fd.hpp"
+#include "sidecar/log.hpp"
+
+namespace leasehold::sidecar {
+
+// Call before any thread starts. SIGTERM and SIGINT then arrive through the returned descriptor.
+Fd prepare_process();
+int take_signal(const Fd& signals);
+
+// Aborts the process if the main loop stops answering. It stands in for a liveness probe, whose
+// kill would come in no order with the app's. Lives until the process exits.
+class Watchdog {
+ public:
+  explicit Watchdog(Log& log);
+  [[nodiscard]] int question() const { return asked_.fd(); }
+  void answer() const { asked_.lower(); }
+
+ private:
+  Flag asked_;
+};
+
+}  // namespace leasehold::sidecar

@@ -1,0 +1,214 @@
+#include "sidecar/sidecar.hpp"
+
+#include <sys/stat.h>
+
+#include <csignal>
+#include <cstdlib>
+#include <thread>
+
+#include "api/routes.hpp"
+#include "base/duration.hpp"
+#include "base/files.hpp"
+#include "base/text.hpp"
+#include "kube/names.hpp"
+#include "sidecar/lease_link.hpp"
+#include "sidecar/narrator.hpp"
+#include "sidecar/pod_link.hpp"
+#include "sidecar/process.hpp"
+#include "sidecar/state_dir.hpp"
+
+namespace leasehold::sidecar {
+namespace {
+
+constexpr Duration kFarewell = 250ms;  // for each of answers, Events and log lines
+constexpr std::size_t kSecretLength = 40;
+
+// In a pod the app may have any uid, and the volume keeps others out. Elsewhere the mode must.
+mode_t sharing_mode(const Config& config) { return config.pod ? 0666 : 0600; }
+
+std::string read_secret(const Config& config) {
+  if (config.auth_file.empty()) return "";
+  return blaming("--auth-file", [&] {
+    if (!file_exists(config.auth_file)) {
+      create_file(config.auth_file, random_name(kSecretLength), sharing_mode(config) & 0644U);
+    }
+    return read_word(config.auth_file);
+  });
+}
+
+kube::Credentials::Warn warn_of_credentials(Log& log) {
+  return
+      [&log](const std::string& cause) { log.problem("keeping the last good credentials", cause); };
+}
+
+// Wires the parts together. Its threads are never joined: the process exits from under them.
+class Sidecar {
+ public:
+  Sidecar(const Config& config, kube::Credentials* credentials, Log& log);
+  [[noreturn]] void run(const Fd& signals);
+
+ private:
+  void link_to_cluster(kube::Credentials& credentials);
+  void carry_out(const Coordinator::Step& step);
+  void on_signal(int signal);
+  [[noreturn]] void exit();
+
+  const Config& config_;
+  Log& log_;
+  api::Wording wording_;
+  Metrics metrics_;
+  Narrator narrator_;
+  Coordinator coordinator_;
+  api::Routes routes_;
+  api::Routes ops_routes_;
+  http::Server server_;
+  std::optional<http::Server> ops_server_;
+  std::optional<kube::Credentials> local_credentials_;
+  std::optional<LeaseLink> lease_;
+  std::optional<PodLink> pod_;
+  std::optional<EventSender> events_;
+  bool signalled_ = false;
+};
+
+Sidecar::Sidecar(const Config& config, kube::Credentials* credentials, Log& log)
+    : config_(config),
+      log_(log),
+      wording_(config.election, config.lease.name.empty() ? "" : config.lease.text()),
+      metrics_(config.lease),
+      narrator_(wording_, log,
+                [this](kube::LeaseEvent event) {
+                  if (events_) events_->add(std::move(event));
+                }),
+      coordinator_(config.election, [this](const auto& step) { carry_out(step); }),
+      routes_(coordinator_, wording_, read_secret(config)),
+      ops_routes_(coordinator_, wording_,
+                  [this] {
+                    return metrics_.render(coordinator_.submit(election::Tick{}), wording_, routes_,
+                                           log_);
+                  }),
+      server_(
+          blaming("--listen", [&] { return http::listen_on(config.listen, sharing_mode(config)); }),
+          limits::kWaiters + limits::kSpareConnections,
+          [this](const auto& request) { return routes_.answer(request); }) {
+  if (const auto& address = config.ops_listen) {
+    ops_server_.emplace(
+        blaming("--ops-listen", [&] { return http::listen_on(*address, sharing_mode(config)); }),
+        limits::kOpsConnections,
+        [this](const auto& request) { return ops_routes_.answer(request); });
+  }
+  if (credentials != nullptr) link_to_cluster(*credentials);
+}
+
+void Sidecar::link_to_cluster(kube::Credentials& credentials) {
+  const election::Settings& settings = config_.election;
+  const kube::Watch::Timing timing{.request_timeout = settings.request_timeout(),
+                                   .longest_backoff = settings.retry_period,
+                                   .longest_retry_after = settings.lease_duration};
+  lease_.emplace(config_.lease, timing, credentials, coordinator_, metrics_, log_);
+  if (config_.events) events_.emplace(config_, credentials, log_);
+  if (!config_.pod) return;
+  // Our Pod is in this cluster, wherever the Lease is.
+  if (kube::running_in_cluster() && !config_.origin.kubeconfigs.empty()) {
+    local_credentials_.emplace(
+        kube::Origin{.service_account_dir = config_.origin.service_account_dir},
+        warn_of_credentials(log_));
+  }
+  pod_.emplace(*config_.pod, timing, settings.lease_duration,
+               local_credentials_ ? *local_credentials_ : credentials, coordinator_, log_);
+}
+
+void Sidecar::run(const Fd& signals) {
+  coordinator_.tick();
+  if (lease_) lease_->start();
+  if (pod_) pod_->start();
+  if (events_) std::thread{[this] { events_->run(); }}.detach();
+  server_.start();
+  if (ops_server_) ops_server_->start();
+  const Watchdog watchdog{log_};
+
+  while (true) {
+    std::array<pollfd, 4> watched{{{.fd = signals.get(), .events = POLLIN},
+                                   {.fd = coordinator_.finished().fd(), .events = POLLIN},
+                                   {.fd = coordinator_.timer(), .events = POLLIN},
+                                   {.fd = watchdog.question(), .events = POLLIN}}};
+    poll_until(watched, kNever);
+    if (watched[0].revents != 0) on_signal(take_signal(signals));
+    if (watched[1].revents != 0) exit();
+    coordinator_.tick();
+    if (watched[3].revents != 0) watchdog.answer();
+  }
+}
+
+void Sidecar::carry_out(const Coordinator::Step& step) {
+  if (lease_) lease_->carry_out(step.effects);
+  if (pod_ && step.after.role.token != step.before.role.token)
+    pod_->set_leading(step.after.leading());
+  for (const auto& notice : step.effects.notices) metrics_.count_notice(notice);
+  narrator_.narrate(step);
+}
+
+void Sidecar::on_signal(int signal) {
+  const Log::Fields fields{{"signal", signal == SIGTERM ? "SIGTERM" : "SIGINT"}};
+  if (std::exchange(signalled_, true)) {
+    log_.write(Level::warn, "second signal: exiting without a release", fields);
+    log_.flush(kFarewell);
+    std::_Exit(0);
+  }
+  log_.write(Level::info, "shutting down", fields);
+  const api::View view = coordinator_.submit(election::Shutdown{});
+  if (pod_ && signal == SIGTERM && view.status().awaiting == election::Awaiting::app_to_stop) {
+    pod_->check_whether_app_has_exited();
+  }
+}
+
+void Sidecar::exit() {
+  server_.await_answers(BootClock::now() + kFarewell);
+  if (events_) events_->flush(kFarewell);
+  log_.flush(kFarewell);
+  std::_Exit(0);
+}
+
+void log_start(const Config& config, const std::optional<kube::Profile>& profile, Log& log) {
+  constexpr std::array kModeNames{"active", "standby", "disabled"};
+  const election::Settings& settings = config.election;
+  log.write(Level::info, "leasehold started",
+            {{"version", LEASEHOLD_VERSION},
+             {"server", profile ? profile->server.text() : "none"},
+             {"lease", profile ? config.lease.text() : "none"},
+             {"identity", settings.identity},
+             {"leaseDuration", format_duration(settings.lease_duration)},
+             {"renewDeadline", format_duration(settings.renew_deadline)},
+             {"retryPeriod", format_duration(settings.retry_period)},
+             {"haMode", kModeNames.at(static_cast<int>(settings.mode))},
+             {"listen", config.listen.text()}});
+  if (profile && (profile->skip_verification || profile->server.scheme != "https")) {
+    log.write(Level::warn, "the kubeconfig does not have the API server's identity verified");
+  }
+}
+
+}  // namespace
+
+void run(Config config) {
+  const Fd signals = prepare_process();
+  // Never destroyed, since its thread outlives a failed start.
+  Log& log = *new Log{config.log};
+
+  std::optional<kube::Credentials> credentials;
+  std::optional<kube::Profile> profile;
+  if (config.election.mode != election::Mode::disabled) {
+    profile = credentials.emplace(config.origin, warn_of_credentials(log)).profile();
+  }
+  if (config.lease.space.empty())
+    config.lease.space = profile.value_or(kube::Profile{}).default_namespace;
+  kube::check_namespace(config.lease.space, "--namespace");
+
+  const Suffix suffix = blaming("--state-dir", [&] { return claim_suffix(config.state_dir); });
+  config.election.suffix = suffix.text;
+  config.election.resumed = suffix.resumed;
+
+  Sidecar sidecar{config, credentials ? &*credentials : nullptr, log};
+  log_start(config, profile, log);
+  sidecar.run(signals);
+}
+
+}  // namespace leasehold::sidecar
