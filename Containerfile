@@ -19,7 +19,8 @@ COPY src src
 RUN meson setup build -Dstatic=true -Dtests=false \
  && ninja -C build leasehold \
  && install -D build/leasehold /image/usr/local/bin/leasehold \
- && install -D -m 644 /tools/ssl/cacert.pem /image/etc/ssl/certs/ca-certificates.crt
+ && mkdir -p /image/etc/ssl/certs \
+ && sed -n '/-BEGIN/,/-END/p' /tools/ssl/cacert.pem >/image/etc/ssl/certs/ca-certificates.crt
 
 FROM scratch
 LABEL org.opencontainers.image.title=leasehold \

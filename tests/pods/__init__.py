@@ -1,0 +1,1 @@
+"""Tests on real pods, with the built image and the packaged chart."""

@@ -1,0 +1,3 @@
+module leasehold/tests/pods/app
+
+go 1.22
