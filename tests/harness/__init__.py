@@ -7,10 +7,11 @@ from .grants import App, Ledger
 from .process import clean_env, eventually, free_port, spawn, throughout
 from .relay import Exchange, Relay, Response
 from .sandbox import Sandbox
-from .sidecar import BINARY, FAST, ROOMY, ROOT, Sidecar, Timings, ops_flag
+from .sidecar import BINARY, BRISK, FAST, ROOMY, ROOT, Sidecar, Timings, ops_flag
 
 __all__ = [
     "BINARY",
+    "BRISK",
     "FAST",
     "ROOMY",
     "ROOT",

@@ -39,6 +39,7 @@ class Timings:
 
 FAST = Timings(4, 3, 0.4)  # for tests that wait for something to run out
 ROOMY = Timings(60, 45, 0.5)  # for the rest: nothing runs out, so nothing passes by running out
+BRISK = Timings(60, 45, 0.05)  # for many terms or attempts in a row
 
 
 def ops_flag() -> str:
@@ -128,7 +129,7 @@ class Sidecar(Client):
         return int(status.split(f"{field}:")[1].split()[0])
 
     def close(self) -> None:
-        """Ends it in an orderly way, so that exit paths and leak checks run in every test."""
+        """Ends it in an orderly way, so that the exit path runs in every test."""
         if not self._exit_seen:
             assert self.running, f"{self.identity} exited by itself: {self.process.returncode}"
             try:
@@ -147,4 +148,4 @@ class Sidecar(Client):
         except subprocess.TimeoutExpired:  # cut off, so it cannot release
             self.process.send_signal(signal.SIGINT)
             code = self.wait_exit()
-        assert code in (0, 1, 128 + signal.SIGINT), f"{self.identity} exited with {code}"
+        assert code == 0, f"{self.identity} exited with {code}"

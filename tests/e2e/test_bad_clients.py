@@ -1,0 +1,179 @@
+"""Broken, slow and numerous clients get a quick refusal, and cost the leader nothing."""
+
+import contextlib
+import fcntl
+import json
+import os
+import random
+import socket
+import struct
+import time
+from pathlib import Path
+
+import pytest
+
+from harness import BRISK, FAST, Call, eventually, ops_flag
+
+MAX_WAITERS = 1024
+HEAD = b"GET /fence HTTP/1.1\r\nHost: x\r\n"
+POST = b"POST /stop HTTP/1.1\r\nHost: x\r\n"
+
+REFUSALS = [
+    (b"nonsense\r\n\r\n", 400, "bad_request"),
+    (b"GET /fence\r\n\r\n", 400, "bad_request"),
+    (b"GET /fence HTTP/9.9\r\n\r\n", 400, "bad_request"),
+    (b"GET /fe\0nce HTTP/1.1\r\n\r\n", 400, "bad_request"),
+    (HEAD + b"no colon\r\n\r\n", 400, "bad_request"),
+    (POST + b"Content-Length: 12\r\n\r\nrejoin=false", 400, "bad_request"),
+    (POST + b"Content-Length: -1\r\n\r\n", 400, "bad_request"),
+    (POST + b"Content-Length: 99999999999999999999\r\n\r\n", 413, "too_large"),
+    (POST + b"Content-Length: 0\r\nContent-Length: 5\r\n\r\nhello", 400, "bad_request"),
+    (POST + b"Transfer-Encoding: chunked\r\n\r\n1\r\nx\r\n0\r\n\r\n", 400, "bad_request"),
+    (b"GET /" + b"a" * 9000 + b" HTTP/1.1\r\n\r\n", 431, "too_large"),
+    (HEAD + b"X: " + b"a" * 9000 + b"\r\n\r\n", 431, "too_large"),
+    (HEAD + b"X: a\r\n" * 2000 + b"\r\n", 431, "too_large"),
+]
+
+
+def open_files(sidecar):
+    return len(list(Path(f"/proc/{sidecar.process.pid}/fd").iterdir()))
+
+
+@pytest.mark.core
+def test_a_malformed_or_oversized_request_is_refused_and_changes_nothing(box):
+    a = box.leader("a")
+    token = a.grant()["token"]
+    for request, status, code in REFUSALS:
+        reply = Call(a.connect(), "GET", request).reply()
+        assert reply.status == status, request[:80]
+        assert reply.problem == (status, code), request[:80]
+    assert a.status().has(token=token)
+
+
+@pytest.mark.core
+def test_a_refusal_that_quotes_the_request_stays_json(box):
+    a = box.leader("a")
+    for text in ("%ff%fe", "%22%5c", "%00", "%0d%0aInjected:%201", "%", "%zz"):
+        for path in (f"/fence?{text}=1", f"/fence?token={text}", f"/{text}"):
+            reply = a.get(path)
+            assert reply.status in (400, 404), path
+            assert json.loads(reply.body.decode())["status"] == reply.status
+            assert "Injected" not in reply.headers
+
+
+@pytest.mark.core
+def test_damaged_requests(box):
+    a = box.leader("a")
+    token = a.grant()["token"]
+    dice = random.Random(1)
+    for _ in range(300):
+        request = bytearray(b"GET /fence?token=1&for=1m3.5s HTTP/1.1\r\nAccept: */*\r\n\r\n")
+        for _ in range(dice.randint(1, 4)):
+            at = dice.randrange(len(request))
+            request[at : at + dice.randint(0, 3)] = dice.randbytes(dice.randint(0, 3))
+        with a.connect() as sock, contextlib.suppress(ConnectionError):
+            sock.sendall(request)
+            sock.shutdown(socket.SHUT_WR)
+            assert sock.recv(10) in (b"", b"HTTP/1.1 4", b"HTTP/1.1 2"), request
+    assert a.status().has(token=token)
+
+
+def test_an_endless_request_is_cut_off_in_bounded_memory(box):
+    a = box.leader("a")
+    before = a.memory_kib("VmHWM")
+    for start in (b"GET /", HEAD + b"X: ", POST + b"Content-Length: 1000000000\r\n\r\n"):
+        call = Call(a.connect(), "GET", start + b"a" * 20_000)
+        with contextlib.suppress(ConnectionError):
+            call.socket.sendall(b"a" * 30_000_000)
+        assert call.reply()["code"] == "too_large"
+    assert a.memory_kib("VmHWM") - before < 4096
+
+
+def test_a_slow_request_is_cut_off_however_steadily_it_drips(box):
+    a = box.leader("a")
+    half_sent = Call(a.connect(), "POST", POST)
+    dripping = Call(a.connect(), "GET", HEAD + b"X: ")
+    while not dripping.answered_within(0.3):
+        dripping.socket.sendall(b"a")
+        assert a.get("/fence").status == 200
+        assert time.monotonic() - dripping.sent < 15
+    assert dripping.reply().problem == half_sent.reply().problem == (408, "request_timeout")
+    assert a.status().has(state="leader", reason="")
+
+
+def test_a_full_house_of_waiters_starves_nothing(box):
+    a = box.leader("a", ops_flag())
+    status = a.get("/leader")
+    poll = f"/status?after={status['revision']}&wait=5m"
+    waiters = [box.enter_context(a.send("GET", poll)) for _ in range(MAX_WAITERS)]
+    eventually(lambda: a.ops.metrics()["leasehold_waiting_clients"] == MAX_WAITERS, "all to wait")
+
+    for path in (poll, "/sse", "/stop?wait=1m"):
+        assert a.get(path).problem == (503, "too_many_waiters")
+    box.wait_for_renewals(2)
+    assert a.get("/fence")["token"] == status["token"]
+    assert a.get("/healthz").status == 200
+    assert a.post("/stop?rejoin=false&wait=20s").json == {"released": True}
+    assert not any(waiter.reply()["leader"] for waiter in waiters)
+
+
+def test_idle_connections_starve_nothing(box):
+    a = box.leader("a")
+    for number in range(3 * MAX_WAITERS):
+        sock = box.enter_context(a.connect())
+        if number % 2:
+            sock.sendall(HEAD)
+    fence = a.get("/fence")
+    assert fence.status == 200
+    assert fence.received - fence.sent < 4, "it must not wait for the others to time out"
+    assert a.post("/stop?rejoin=false&wait=20s").json == {"released": True}
+
+
+@pytest.mark.core
+def test_clients_that_vanish_leave_nothing_behind(box):
+    a = box.leader("a", ops_flag())
+    status = a.get("/leader")
+    box.wait_for_renewals()
+    before = open_files(a)
+    paths = ["/sse", f"/leader?after={status['revision']}&wait=5m", "/stop?wait=5m", "/fence"]
+    calls = [a.send("GET", path) for path in paths * 25]
+    for call in calls[::3]:
+        call.socket.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+    for call in calls:
+        call.close()
+    eventually(lambda: open_files(a) <= before + 2, "the sockets to be closed", timeout=10)
+    eventually(lambda: a.ops.metrics()["leasehold_waiting_clients"] == 0, "no waiters", timeout=10)
+    assert a.status().has(token=status["token"])
+
+
+def test_a_client_that_never_reads_holds_up_nobody(box):
+    a = box.leader("a", timings=FAST)
+    token = a.grant()["token"]
+    with a.connect(timeout=1) as sock:
+        with contextlib.suppress(TimeoutError, ConnectionError):
+            sock.sendall((HEAD + b"\r\n") * 1_000_000)
+        a.stays(FAST.deadline + 0.5, token=token)
+
+
+@pytest.mark.core
+@pytest.mark.parametrize("reader", ["blocked", "gone"])
+def test_a_log_that_nobody_reads_delays_nothing(box, reader):
+    read_end, write_end = os.pipe()
+    os.write(write_end, bytes(fcntl.fcntl(write_end, fcntl.F_SETPIPE_SZ, 4096)))
+    a = box.sidecar("a", "--log-level=debug", "--campaign=manual", timings=BRISK, start=False)
+    if reader == "gone":
+        os.close(read_end)
+    else:
+        box.callback(os.close, read_end)
+    a.launch(output=write_end)
+    os.close(write_end)
+    a.wait_listening()
+    for _ in range(20):
+        a.post("/start")
+        a.grant()
+        assert a.post("/stop?wait=20s").has(released=True)
+    a.post("/start")
+    a.wait_for(state="leader")
+    box.wait_for_renewals(2)
+    a.terminate()
+    assert a.wait_exit(10) == 0
