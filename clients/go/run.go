@@ -127,7 +127,8 @@ func (c *campaign) act() {
 		// The sidecar leads and we have no grant. Every grant on a stream is short by the time that
 		// its request took to be read, so start a new one.
 		c.reattach()
-	case leader, c.unconfirmed, c.latest.State == "draining":
+	case leader, c.latest.State == "draining":
+		// A candidate has nothing to release, and a stop would only delay regaining the Lease.
 		c.confirm()
 	}
 }

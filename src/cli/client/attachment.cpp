@@ -39,14 +39,20 @@ int Attachment::lifeline() {
   return lifeline_.get();
 }
 
-void Attachment::withdraw() {
-  const News news = latest();
-  if (news.status.state.empty()) return;  // the stop may be another app's to confirm
+bool Attachment::confirm_stop(const News& news) {
+  return stop(news, Target{"/stop"}.with("rejoin", "true").waiting(0s));
+}
+
+void Attachment::withdraw() { stop(latest(), Target{"/stop"}.with("rejoin", "false")); }
+
+bool Attachment::stop(const News& news, Target target) {
+  if (news.status.state.empty()) return false;  // the stop may be another app's to confirm
   try {
     // With the token, a request that arrives late can't end a later term.
-    requests_.post(Target{"/stop"}.with("token", news.told.value_or(0)).with("rejoin", "false"));
+    requests_.post(target.with("token", news.told));
+    return true;
   } catch (const Error&) {
-    return;  // closing the lifeline says the same
+    return false;  // closing the lifeline says the same
   }
 }
 

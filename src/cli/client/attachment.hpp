@@ -13,8 +13,8 @@ namespace leasehold::client {
 class Attachment {
  public:
   struct News {
-    Answer status;                      // empty before the first event and after a failure
-    std::optional<std::uint64_t> told;  // the last token
+    Answer status;           // empty before the first event and after a failure
+    std::uint64_t told = 0;  // the last token
     std::string failure;
     bool failure_is_lasting = false;
   };
@@ -29,10 +29,13 @@ class Attachment {
   [[nodiscard]] int news_fd() const { return changed_.fd(); }
   [[nodiscard]] int lifeline();
 
-  // Leaves the election, and waits a moment for the release.
+  // Says that nothing runs, of any term in the news. False if the sidecar may not have heard.
+  bool confirm_stop(const News& news);
+  // Also leaves the election, and waits a moment for the release.
   void withdraw();
 
  private:
+  bool stop(const News& news, Target target);
   void follow();
   void fail(const Error& error, bool lasting);
   void send_heartbeats();

@@ -114,10 +114,11 @@ class Guardian {
   }
 
  private:
-  // One attachment for each term, so no late event can speak of a term that we have given up.
   void campaign() {
     Attachment attachment{options_};
-    if (const auto grant = await_grant(attachment)) {
+    std::optional<std::uint64_t> spent;
+    while (const auto grant = await_grant(attachment, spent)) {
+      spent = grant->token;
       recover();
       put_on(shelf_, attachment.lifeline());
       await_reason(attachment, run_term(attachment, *grant));
@@ -125,8 +126,8 @@ class Guardian {
     if (exit_code_ && !orphaned_) attachment.withdraw();
   }
 
-  // Empty when this attachment is of no more use.
-  std::optional<Answer> await_grant(Attachment& attachment) {
+  // Empty when the attachment must close, which confirms a stop whatever else has failed.
+  std::optional<Answer> await_grant(Attachment& attachment, std::optional<std::uint64_t> spent) {
     while (!exit_code_) {
       const Attachment::News news = attachment.latest();
       const Answer& status = news.status;
@@ -135,9 +136,12 @@ class Guardian {
         if (++failures_ == kFailuresToMention) say(fmt::format("{}; trying again", news.failure));
         break;
       }
-      if (status.leader && BootClock::now() < Term{status}.notice_time()) return status;
-      // A term that we can't use, or a drain: the sidecar waits for word that nothing runs.
-      if (news.told || status.state == "draining") break;
+      if (status.leader) {
+        // Every grant on a stream is short by the time that its request took to be read.
+        if (status.token == spent || BootClock::now() >= Term{status}.notice_time()) break;
+        return status;
+      }
+      if (status.state == "draining" && !attachment.confirm_stop(news)) break;
       if (!status.state.empty()) recover();
       idle(attachment.news_fd(), kNever);
     }

@@ -1,0 +1,287 @@
+"""`leasehold exec`: no process of one term is alive when the next term's command starts."""
+
+import contextlib
+import os
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from harness import BINARY, FAST, ROOMY, eventually, free_port, throughout
+
+# Notes any earlier process that still runs. Then it makes a family: a child, and one that has left
+# the group and closed the lifeline. Everything ends by itself should a test fail.
+PROLOGUE = """
+for pid in $(cat ./*.pids 2>/dev/null); do
+  grep -qs '^State:.[^ZX]' "/proc/$pid/status" && echo "$pid" >> overlap
+done
+sleep 120 & family="$$ $!"
+if [ -n "$STRAY" ]; then setsid sleep 120 100>&- & family="$family $!"; fi
+"""
+EPILOGUE = """
+echo "$family" > "$NAME.pids"
+echo "$LEASEHOLD_TOKEN" >> "$NAME.tokens"
+while ((SECONDS < 120)); do sleep 120 & wait $!; done
+"""
+STUBBORN = "trap 'echo TERM >> $NAME.signals' TERM"
+SLOW = """trap 'echo TERM >> $NAME.signals
+  while [ ! -e finish ] && ((SECONDS < 120)); do sleep 0.05; done; exit 7' TERM"""
+
+
+def is_running(pid):
+    with contextlib.suppress(OSError):
+        return Path(f"/proc/{pid}/stat").read_text().rsplit(")", 1)[1].split()[0] not in "ZX"
+    return False
+
+
+def children_of(pid):
+    def parent(stat):
+        with contextlib.suppress(OSError):
+            return int(stat.read_text().rsplit(")", 1)[1].split()[1])
+
+    return [int(s.parent.name) for s in Path("/proc").glob("[0-9]*/stat") if parent(s) == pid]
+
+
+class Runner:
+    """A sidecar, and `leasehold exec` beside it."""
+
+    def __init__(self, box, name, traps="", *flags, stray=True, heartbeat="30s", **options):
+        self.box, self.name = box, name
+        self.sidecar = box.sidecar(name, "--campaign=manual", *flags, **options)
+        env = {"LEASEHOLD_URL": self.sidecar.url, "NAME": name, "STRAY": "yes" if stray else ""}
+        script = PROLOGUE + traps + EPILOGUE
+        argv = [BINARY, "exec", f"--heartbeat={heartbeat}", "--", "bash", "-c", script]
+        self.front = box.spawn(name, argv, env)
+        box.callback(self.check)
+        self.sidecar.wait_until(lambda status: status["state"] != "stopped", "the attachment")
+
+    def words(self, kind):
+        path = self.box.directory / f"{self.name}.{kind}"
+        return path.read_text().split() if path.exists() else []
+
+    def term(self, number=1):
+        eventually(lambda: len(self.words("tokens")) >= number, f"term {number} of {self.name}")
+        return int(self.words("tokens")[number - 1])
+
+    def never_ran(self):
+        return not self.words("tokens")
+
+    def alive(self):
+        return [pid for pid in self.words("pids") if is_running(pid)]
+
+    def guardian(self):
+        (pid,) = children_of(self.front.pid)
+        return pid
+
+    def check(self):
+        log = (self.box.directory / f"{self.name}.log").read_text()
+        print(f"--- exec {self.name}\n{log}")
+        assert "Sanitizer" not in log
+        assert "runtime error:" not in log
+        assert not (self.box.directory / "overlap").exists(), "two terms' processes ran at once"
+
+
+def pair(box, traps="", *flags, timings=ROOMY, **options):
+    a = Runner(box, "a", traps, *flags, timings=timings, **options)
+    a.term()
+    return a, Runner(box, "b", timings=timings)
+
+
+def execute(box, *command, **env):
+    sidecar = box.sidecar("a", "--campaign=manual")
+    return sidecar, box.command("exec", "--", *command, env={"LEASEHOLD_URL": sidecar.url, **env})
+
+
+@pytest.mark.core
+def test_it_passes_on_arguments_the_token_and_the_exit_code(box):
+    script = 'printf "%s|" "$LEASEHOLD_TOKEN" "$@"; "$0" check; printf $?; exit 42'
+    sidecar, result = execute(
+        box, "sh", "-c", script, str(BINARY), "a b", "--url", "$HOME", LEASEHOLD_TOKEN="1"
+    )
+    token, *rest = result.stdout.split("|")
+    assert (result.returncode, rest, result.stderr) == (42, ["a b", "--url", "$HOME", "0"], "")
+    assert int(token) > 1
+    sidecar.wait_for(state="stopped", reason="stop_requested")
+    assert box.holder() == ""
+
+
+def test_the_command_starts_with_no_signal_blocked_or_ignored(box):
+    _, result = execute(box, "grep", "-E", "^Sig(Blk|Ign)", "/proc/self/status")
+    masks = [int(mask, 16) for mask in result.stdout.split()[1::2]]
+    ours = sum(1 << (number - 1) for number in (signal.SIGPIPE, signal.SIGTERM, signal.SIGCHLD))
+    assert [mask & ours for mask in masks] == [0, 0]
+
+
+def test_mistakes_show_before_any_term(box):
+    env = {"LEASEHOLD_URL": f"http://127.0.0.1:{free_port()}"}
+    missing = box.command("exec", "--", "no-such-program", env=env)
+    assert missing.returncode == 127
+    assert "no-such-program" in missing.stderr
+    assert box.command("exec", env=env).returncode == 2
+    assert box.command("exec", "--heartbeat=1ms", "--", "true", env=env).returncode == 2
+
+    guarded = box.sidecar("a", f"--auth-file={box.directory}/secret")
+    refused = box.command("exec", f"--url={guarded.url}", "--", "echo", "ran")
+    assert (refused.returncode, refused.stdout) == (2, "")
+    assert "--auth-file" in refused.stderr
+
+
+@pytest.mark.core
+def test_a_handover_waits_for_the_command_and_exec_campaigns_again(box):
+    a, b = pair(box, SLOW)
+    box.annotate("leasehold/handover-to", "any")
+    eventually(lambda: a.words("signals"), "SIGTERM")
+    throughout(1, b.never_ran, "b waits")
+    (box.directory / "finish").touch()
+    assert b.term() > a.term()
+
+    box.annotate("leasehold/handover-to", "any")
+    assert a.term(2) > b.term()
+    assert a.words("signals") == ["TERM"]
+
+
+def test_a_command_that_ignores_sigterm_is_killed_at_the_end_of_the_grant(box):
+    a, b = pair(box, STUBBORN, timings=FAST)
+    box.annotate("leasehold/handover-to", "b")
+    b.term()
+    assert a.words("signals") == ["TERM"]
+
+
+@pytest.mark.parametrize("fault", ["cut", "frozen", "killed"])
+def test_a_failing_sidecar_gets_the_command_warned_and_killed_in_time(box, fault):
+    relay = box.relay()
+    a, b = pair(box, STUBBORN, timings=FAST, via=relay)
+    {"cut": relay.cut, "frozen": a.sidecar.freeze, "killed": a.sidecar.kill}[fault]()
+    b.term()
+    assert a.words("signals") == ["TERM"]
+
+    {"cut": relay.heal, "frozen": a.sidecar.thaw, "killed": a.sidecar.start}[fault]()
+    b.front.terminate()
+    assert a.term(2) > b.term()
+
+
+def test_a_grant_that_runs_out_is_recorded_as_such(box):
+    relay = box.relay()
+    a = Runner(box, "a", timings=FAST, via=relay)
+    a.term()
+    relay.cut()
+    a.sidecar.wait_for(leader=False)
+    a.sidecar.stays(1, state="candidate", reason="renew_failed")
+    relay.heal()
+    assert a.term(2) > a.term(1)
+
+
+def test_a_restarted_sidecar_waits_for_the_old_command(box, tmp_path_factory):
+    a, b = pair(box, SLOW, f"--state-dir={tmp_path_factory.mktemp('state')}")
+    a.sidecar.kill()
+    a.sidecar.start()
+    eventually(lambda: a.words("signals"), "SIGTERM")
+    throughout(1, b.never_ran, "b waits")
+    (box.directory / "finish").touch()
+    eventually(lambda: a.words("tokens")[1:] or b.words("tokens"), "a new term")
+
+
+def test_signals_are_forwarded_and_a_requested_stop_may_take_its_time(box):
+    traps = SLOW + "\ntrap 'echo HUP >> $NAME.signals' HUP; trap 'echo USR1 >> $NAME.signals' USR1"
+    a, b = pair(box, traps, timings=FAST, heartbeat="2s")
+    for count, number in enumerate((signal.SIGHUP, signal.SIGUSR1, signal.SIGTERM), 1):
+        a.front.send_signal(number)
+        eventually(lambda count=count: len(a.words("signals")) == count, number.name)
+    throughout(FAST.duration + 1, lambda: b.never_ran() and a.alive(), "a runs and b waits")
+
+    (box.directory / "finish").touch()
+    assert a.front.wait(30) == 7
+    assert a.words("signals") == ["HUP", "USR1", "TERM"]
+    b.term()
+
+
+def test_a_waiting_exec_ends_on_sigterm_and_withdraws(box):
+    _, b = pair(box)
+    b.front.terminate()
+    assert b.front.wait(30) == 128 + signal.SIGTERM
+    b.sidecar.wait_for(state="stopped")
+    assert b.never_ran()
+
+
+def test_a_second_exec_on_one_sidecar_neither_runs_nor_stops_the_first(box):
+    a = Runner(box, "a")
+    token = a.term()
+    second = box.spawn(
+        "second", [BINARY, "exec", f"--url={a.sidecar.url}", "--", "touch", "overlap"]
+    )
+    eventually(lambda: "already_attached" in (box.directory / "second.log").read_text(), "409")
+    second.terminate()
+    second.wait(30)
+    assert a.sidecar.status().has(leader=True, token=token)
+
+
+@pytest.mark.parametrize("victim", ["command", "front", "front's group", "guardian"])
+def test_after_a_kill_nothing_is_left_and_no_timeout_is_waited_for(box, victim):
+    a, b = pair(box)
+    pids = {
+        "command": int(a.words("pids")[0]),
+        "front": a.front.pid,
+        "front's group": -a.front.pid,
+        "guardian": a.guardian(),
+    }
+    os.kill(pids[victim], signal.SIGKILL)
+    b.term()
+    assert a.front.wait(30) in (-signal.SIGKILL, 128 + signal.SIGKILL)
+    assert not a.alive()
+
+
+@pytest.mark.parametrize("victim", ["front", "guardian"])
+def test_the_survivor_holds_the_lifeline_until_it_has_cleaned_up(box, victim):
+    a, b = pair(box)
+    killed, survivor = a.front.pid, a.guardian()
+    if victim == "guardian":
+        killed, survivor = survivor, killed
+    os.kill(survivor, signal.SIGSTOP)
+    try:
+        os.kill(killed, signal.SIGKILL)
+        throughout(1, lambda: b.never_ran() and a.alive(), "a's processes run and b waits")
+    finally:
+        os.kill(survivor, signal.SIGCONT)
+    b.term()
+
+
+def test_the_kernel_kills_the_group_when_both_processes_are_killed(box):
+    a, b = pair(box, stray=False)
+    both = [a.front.pid, a.guardian()]
+    for number in (signal.SIGSTOP, signal.SIGKILL):
+        for pid in reversed(both):
+            os.kill(pid, number)
+    b.term()
+
+
+def test_the_kernel_kills_the_group_when_both_processes_sleep_through_the_grant(box):
+    a, b = pair(box, timings=FAST, stray=False)
+    for pid in (a.front.pid, a.guardian()):
+        os.kill(pid, signal.SIGSTOP)
+    eventually(lambda: not a.alive(), "the group to die")
+    assert b.never_ran()
+    a.front.send_signal(signal.SIGCONT)
+    assert a.front.wait(30) == 128 + signal.SIGKILL
+    b.term()
+
+
+def test_as_pid_1_it_forwards_sigterm_and_reaps_orphans(box):
+    unshare = ["unshare", "--map-root-user", "--pid", "--kill-child", "--mount-proc"]
+    if subprocess.run([*unshare, "true"], capture_output=True).returncode != 0:
+        pytest.skip("this machine allows no PID namespaces")
+    script = """
+      trap 'exit 9' TERM
+      orphan=$(sh -c 'sleep 0.1 >/dev/null & echo $!')
+      while [ -e /proc/$orphan ]; do sleep 0.05; done
+      readlink /proc/1/exe > reaped; sleep 120 & wait
+    """
+    sidecar = box.sidecar("a", "--campaign=manual")
+    argv = [*unshare, BINARY, "exec", f"--url={sidecar.url}", "--", "sh", "-c", script]
+    outer = box.spawn("a", argv)
+    reaped = box.directory / "reaped"
+    eventually(lambda: reaped.exists() and reaped.read_text() == f"{BINARY}\n", "the reaping")
+    (pid_1,) = children_of(outer.pid)
+    os.kill(pid_1, signal.SIGTERM)
+    assert outer.wait(30) == 9
+    sidecar.wait_for(state="stopped")

@@ -1,0 +1,119 @@
+"""Runs each block of docs/recipes.md as it is printed there."""
+
+import os
+import re
+import subprocess
+import sys
+import time
+
+import pytest
+
+from harness import BINARY, ROOT, eventually, throughout
+from harness.proxy import Proxy
+
+PAGE = (ROOT / "docs/recipes.md").read_text()
+RECIPES = dict(re.findall(r"^## ([^\n]+)\n.*?^```\w+\n(.*?)^```", PAGE, re.MULTILINE | re.DOTALL))
+
+
+@pytest.fixture
+def path(box):
+    directory = box.directory / "bin"
+    directory.mkdir()
+    (directory / "leasehold").symlink_to(BINARY)
+    return f"{directory}:{os.environ['PATH']}"
+
+
+def program(box, name, then=""):
+    """A stand-in that notes its run in the journal."""
+    file = box.directory / name
+    file.write_text(f'#!/bin/sh\necho "$POD {name}" >> journal\n{then}\n')
+    file.chmod(0o755)
+
+
+def journal(box):
+    file = box.directory / "journal"
+    return file.read_text().splitlines() if file.exists() else []
+
+
+def shell(box, sidecar, script, path):
+    env = {"PATH": path, "LEASEHOLD_URL": sidecar.url, "POD": sidecar.identity}
+    return box.spawn(sidecar.identity, ["/bin/sh", "-c", script], env)
+
+
+def test_every_block_is_tested():
+    assert list(RECIPES) == ["A long-running program", "A script of short steps", "Cron", "Python"]
+    assert PAGE.count("```") == 2 * len(RECIPES)
+
+
+def test_a_long_running_program(box, path):
+    stop = """trap 'echo "$POD stops" >> journal; exit' TERM; touch ready; sleep 120 & wait"""
+    program(box, "worker", stop)
+    a, b = box.leader("a"), box.follower("b")
+    first = shell(box, a, RECIPES["A long-running program"], path)
+    shell(box, b, RECIPES["A long-running program"], path)
+    eventually((box.directory / "ready").exists, "the worker")
+    first.terminate()
+    eventually(lambda: len(journal(box)) == 3, "the next worker")
+    assert journal(box) == ["a worker", "a stops", "b worker"]
+
+
+def test_a_script_stops_between_steps_when_its_term_ends(box, path):
+    program(box, "migrate", "while [ ! -e finish ]; do sleep 0.05; done")
+    program(box, "reindex")
+    a, b = box.leader("a"), box.follower("b")
+    scripts = [shell(box, x, RECIPES["A script of short steps"], path) for x in (a, b)]
+    eventually(lambda: journal(box), "the first step")
+    box.annotate("leasehold/handover-to", "b")
+    a.wait_for(state="draining")
+    (box.directory / "finish").touch()
+    assert [script.wait(30) for script in scripts] == [1, 0]
+    assert journal(box) == ["a migrate", "b migrate", "b reindex"]
+
+
+def test_cron_runs_the_job_on_the_leader_only(box, path):
+    program(box, "report")
+    *settings, entry = RECIPES["Cron"].splitlines()
+    variables = dict(setting.split("=", 1) for setting in settings)
+    assert variables.keys() == {"PATH", "LEASEHOLD_URL"}
+    command = entry.split(maxsplit=5)[5]
+    assert "%" not in command  # which cron would take for a line break
+    for sidecar in (box.leader("a"), box.follower("b")):
+        env = {"PATH": path, "LEASEHOLD_URL": sidecar.url, "POD": sidecar.identity}
+        subprocess.run(["/bin/sh", "-c", command], cwd=box.directory, env=env, timeout=30)
+    assert journal(box) == ["a report"]
+
+
+def test_python_follows_a_handover_and_outlasts_its_sidecar(box):
+    app = """
+def step(token):
+    with open("journal", "a") as journal:
+        print(token, os.environ["POD"], file=journal)
+    time.sleep(0.05)
+
+lead(step)
+"""
+    secret = box.directory / "secret"
+    secret.write_text("a-secret-for-this-test-only\n")
+    proxy = box.enter_context(Proxy("http", None, box.cluster.serving))
+
+    def start(name):
+        sidecar = box.sidecar(name, f"--auth-file={secret}")
+        env = {"LEASEHOLD_URL": sidecar.url, "LEASEHOLD_AUTH_FILE": str(secret), "POD": name}
+        argv = [sys.executable, "-c", RECIPES["Python"] + app]
+        return sidecar, box.spawn(name, argv, {**env, "http_proxy": proxy.url})
+
+    def wait_for(name):
+        eventually(lambda: any(x.endswith(name) for x in journal(box)[-1:]), f"a step of {name}")
+
+    start("a")
+    wait_for("a")
+    b, b_app = start("b")
+    box.annotate("leasehold/handover-to", "b")
+    wait_for("b")
+
+    b.kill()
+    time.sleep(1)  # for a step that had its grant
+    steps = journal(box)
+    throughout(1, lambda: journal(box) == steps and b_app.poll() is None, "b waits")
+    tokens = [int(step.split()[0]) for step in steps]
+    assert (tokens, len(set(tokens)), proxy.connections) == (sorted(tokens), 2, 0)
