@@ -96,6 +96,8 @@ def main() -> None:
     ):
         rig = Rig(cluster, Path(directory), scale=0.1 if arguments.quick else 1)
         results = measure(rig, arguments.sections)
+    if arguments.quick:
+        print("A quick run: counts and waits are a tenth of what the rows say.\n")
     print(report.markdown(results), end="")
     if picture.can_draw(results) and not arguments.quick:
         arguments.chart.write_text(picture.svg(results))
