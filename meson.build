@@ -3,7 +3,16 @@ project(
   'cpp',
   version: '0.1.0',
   meson_version: '>=1.1',
-  default_options: ['cpp_std=c++20', 'warning_level=2', 'optimization=s', 'debug=false'],
+  default_options: [
+    'cpp_std=c++20',
+    'warning_level=2',
+    'optimization=s',
+    'debug=false',
+    'b_staticpic=false',
+    # Nearly all compile time goes on the libraries' headers, so each target reads them once.
+    'unity=on',
+    'unity_size=100',
+  ],
 )
 
 cpp = meson.get_compiler('cpp')

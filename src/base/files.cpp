@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-#include <algorithm>
 #include <array>
 #include <cstdlib>
 
@@ -40,7 +39,7 @@ std::string read_word(const std::string& path) {
   if (word.starts_with(kByteOrderMark)) word.remove_prefix(kByteOrderMark.size());
   word = trim(word);
   if (word.empty()) throw Error("{} is empty", path);
-  if (std::ranges::any_of(word, [](unsigned char letter) { return letter < ' '; })) {
+  if (!is_one_line(word)) {
     throw Error("{} must hold a single line of text", path);
   }
   return std::string{word};

@@ -43,6 +43,10 @@ std::string_view trim(std::string_view text) {
   return text.substr(0, text.find_last_not_of(kSpace) + 1);
 }
 
+bool is_one_line(std::string_view text) {
+  return std::ranges::none_of(text, [](unsigned char letter) { return letter < ' '; });
+}
+
 std::string excerpt(std::string_view text) {
   if (text.size() <= limits::kQuotedText) return std::string{text};
   return std::string{text.substr(0, limits::kQuotedText)} + "...";

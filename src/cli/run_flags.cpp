@@ -42,8 +42,7 @@ std::string identity_of(std::string identity) {
   }
   // Broken UTF-8 would come back changed, and we would not know our own record.
   if (identity.empty() || identity.size() > limits::kIdentity || trim(identity) != identity ||
-      std::ranges::any_of(identity, [](unsigned char letter) { return letter < ' '; }) ||
-      quote(identity).find("\uFFFD") != std::string::npos) {
+      !is_one_line(identity) || quote(identity).find("\uFFFD") != std::string::npos) {
     throw Error(
         "--identity {} must be one line of up to {} bytes of UTF-8, with no space at its ends",
         quote(excerpt(identity)), limits::kIdentity);
@@ -105,18 +104,19 @@ Duration duration_of(const char* flag, const std::string& text) {
 }
 
 sidecar::Config check(const RunFlags& flags) {
-  sidecar::Config config{
-      .election = settings_of(flags),
-      .lease = {&kube::kLeases, flags.space, flags.lease},
-      .origin = {.context = flags.context, .service_account_dir = flags.service_account_dir},
-      .pod = pod_of(flags),
-      .listen = address_of("--listen", flags.listen),
-      .auth_file = flags.auth_file,
-      .state_dir = flags.state_dir,
-      .events = flags.events,
-      .log = {.level = choice_of<sidecar::Level>("--log-level", flags.log_level,
-                                                 {"debug", "info", "warn", "error"}),
-              .json = choice_of<bool>("--log-format", flags.log_format, {"text", "json"})}};
+  // Field by field: GCC destroys a nested aggregate twice if a later initialiser throws.
+  sidecar::Config config;
+  config.election = settings_of(flags);
+  config.lease = {&kube::kLeases, flags.space, flags.lease};
+  config.origin = {.context = flags.context, .service_account_dir = flags.service_account_dir};
+  config.pod = pod_of(flags);
+  config.listen = address_of("--listen", flags.listen);
+  config.auth_file = flags.auth_file;
+  config.state_dir = flags.state_dir;
+  config.events = flags.events;
+  config.log.level =
+      choice_of<sidecar::Level>("--log-level", flags.log_level, {"debug", "info", "warn", "error"});
+  config.log.json = choice_of<bool>("--log-format", flags.log_format, {"text", "json"});
   if (!flags.ops_listen.empty()) config.ops_listen = address_of("--ops-listen", flags.ops_listen);
   if (!config.listen.is_local() && flags.auth_file.empty()) {
     throw Error("--listen {} lets others stop this pod; add --auth-file, or listen on 127.0.0.1",

@@ -7,6 +7,7 @@ App::App(const Settings& settings, Instant now)
       watches_pod_(settings.watches_pod),
       withdrawn_(settings.manual ? Reason::not_started : Reason::none),
       active_(settings.resumed),  // the earlier process may have told it anything
+      told_(settings.told_token),
       heartbeat_(settings.heartbeat),
       heard_at_(now) {}
 
@@ -18,6 +19,7 @@ void App::hear(Instant now, int polls) {
 void App::tell(Token token) {
   active_ = true;
   told_ = token;
+  told_attachment_ = attachment();
   told_instance_lost_ = false;
 }
 
@@ -39,7 +41,11 @@ bool App::start(Instant now, const Start& start) {
 bool App::stop(Instant now, const Stop& stop) {
   heard_at_ = now;
   // A late confirmation of an old term says nothing of the work begun since.
-  if (stop.token && *stop.token < told_) return false;
+  if (stop.token && *stop.token < told_) {
+    // An app that attached since may never have heard of that term, and so can never confirm it.
+    if (attachment() != told_attachment_) told_instance_lost_ = true;
+    return false;
+  }
   deactivate();
   if (!stop.rejoin.value_or(!manual_)) {
     withdrawn_ = Reason::stop_requested;

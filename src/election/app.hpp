@@ -49,7 +49,8 @@ class App {
   std::optional<PodView> pod_;
 
   bool active_;
-  Token told_ = 0;
+  Token told_;
+  std::uint64_t told_attachment_ = 0;
   bool told_instance_lost_ = false;
 
   bool attached_ = false;

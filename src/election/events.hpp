@@ -116,6 +116,8 @@ struct Notice {
 
 struct Effects {
   bool refused = false;
+  // To be kept for a restart before the app hears it, so that a late stop is still known as one.
+  std::optional<Token> told;
   std::optional<Request> request;
   bool replace_watch = false;
   bool exit = false;

@@ -89,7 +89,9 @@ void Machine::on(const Heard& heard) { app_.hear(now_, heard.polls); }
 
 void Machine::on(const Telling& telling) {
   effects_.refused = term_ != telling.token;
-  if (!effects_.refused) app_.tell(telling.token);
+  if (effects_.refused || app_.was_told(telling.token)) return;
+  app_.tell(telling.token);
+  effects_.told = telling.token;
 }
 
 void Machine::on(const Start& start) { effects_.refused = !app_.start(now_, start); }
@@ -217,8 +219,8 @@ bool Machine::may_begin_term() const {
 }
 
 bool Machine::asked_to_hand_over() const {
-  const std::string& target = view_.record()->handover_to;
-  return !target.empty() && target != settings_.identity;
+  const auto& record = view_.record();
+  return record && !record->handover_to.empty() && record->handover_to != settings_.identity;
 }
 
 std::string Machine::holder_name() const {

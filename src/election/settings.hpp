@@ -12,8 +12,9 @@ enum class Mode : std::uint8_t { active, standby, disabled };
 
 struct Settings {
   std::string identity;
-  std::string suffix;    // tells apart two processes with one identity
-  bool resumed = false;  // an earlier process used this suffix
+  std::string suffix;            // tells apart two processes with one identity
+  bool resumed = false;          // an earlier process used this suffix
+  std::uint64_t told_token = 0;  // the last that it told the app
   Mode mode = Mode::active;
   bool manual = false;
   bool watches_pod = false;

@@ -11,9 +11,10 @@ namespace leasehold::http {
 namespace {
 
 // One request and its reply, bounded in time and in bytes.
-class Exchange final : public OwnedStream {
+class ClientExchange final : public OwnedStream {
  public:
-  Exchange(Channel& channel, const Patience& patience) : channel_(channel), patience_(patience) {}
+  ClientExchange(Channel& channel, const Patience& patience)
+      : channel_(channel), patience_(patience) {}
 
   // Held back until the first read, so that head and body leave in one packet.
   ssize_t write(const char* bytes, size_t size) override {
@@ -79,7 +80,7 @@ class Client::Protocol : private httplib::ClientImpl {
   }
 
   // False if the request's own receiver cut the reply short.
-  bool run(Exchange& exchange, httplib::Request& request, httplib::Response& response) {
+  bool run(ClientExchange& exchange, httplib::Request& request, httplib::Response& response) {
     httplib::Error error = httplib::Error::Success;
     if (process_request(exchange, request, response, false, error)) return true;
     if (error == httplib::Error::Canceled) return false;
@@ -95,7 +96,7 @@ class Client::Protocol : private httplib::ClientImpl {
       request.headers.insert(
           httplib::make_basic_authentication_header(proxy.user, proxy.password, true));
     }
-    Exchange exchange{channel, patience};
+    ClientExchange exchange{channel, patience};
     httplib::Response response;
     run(exchange, request, response);
     if (response.status != 200) {
@@ -118,7 +119,7 @@ Response Client::stream(const Request& request, Instant deadline, Duration silen
   const Patience patience{.deadline = deadline, .cancel = cancel_};
   try {
     if (!channel_ || !channel_->is_reusable()) channel_ = connect(patience);
-    Exchange exchange{*channel_, patience};
+    ClientExchange exchange{*channel_, patience};
     httplib::Request outgoing = encode(request, endpoint_.url);
     httplib::Response incoming;
     Response response;

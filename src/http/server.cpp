@@ -13,9 +13,9 @@
 namespace leasehold::http {
 namespace {
 
-class Exchange final : public OwnedStream {
+class ServerExchange final : public OwnedStream {
  public:
-  explicit Exchange(Peer& client) : peer(client) {}
+  explicit ServerExchange(Peer& client) : peer(client) {}
 
   ssize_t read(char* into, size_t size) override {
     return static_cast<ssize_t>(peer.read({into, size}));
@@ -30,7 +30,7 @@ class Exchange final : public OwnedStream {
 };
 
 // cpp-httplib's handlers have no argument for it.
-thread_local Exchange* current_exchange = nullptr;
+thread_local ServerExchange* current_exchange = nullptr;
 
 // cpp-httplib refuses Accept values that real clients send, such as Java's, and acts on Range.
 // Renaming the headers leaves both to us.
@@ -53,7 +53,7 @@ std::string_view header_of(const httplib::Request& request, const char* name) {
 
 // Reads the body that some clients insist on sending. Anything with meaning would be ignored, so
 // it is refused.
-std::optional<Answer> refuse_body(httplib::Request& request, Exchange& exchange) {
+std::optional<Answer> refuse_body(httplib::Request& request, ServerExchange& exchange) {
   const bool declared =
       request.has_header("Content-Length") || request.has_header("Transfer-Encoding");
   request.body_consumed_ = true;
@@ -141,7 +141,7 @@ class Server::Protocol : private httplib::Server {
   // False if the connection must close.
   bool run(Peer& peer) {
     rename_troublesome_headers(peer.head());
-    Exchange exchange{peer};
+    ServerExchange exchange{peer};
     current_exchange = &exchange;
     bool closed = false;
     const bool answered = process_request(exchange, {}, 0, {}, 0, false, closed, nullptr);
@@ -150,7 +150,7 @@ class Server::Protocol : private httplib::Server {
   }
 
  private:
-  Answer answer(httplib::Request& request, Exchange& exchange) const {
+  Answer answer(httplib::Request& request, ServerExchange& exchange) const {
     if (auto refusal = refuse_body(request, exchange)) return *std::move(refusal);
     // Keeps the listener from dropping the connection, which must never look like the app's close.
     if (exchange.peer.idle_since.exchange(kNever) == kNever) {

@@ -33,8 +33,8 @@ std::string advice(int status, const StatusBody& body, std::string_view verb,
   // Admission and quotas also answer 403, and then a role would not help.
   if (status == 403 &&
       (body.message.empty() || body.message.find(" cannot ") != std::string::npos)) {
-    return fmt::format(R"(grant this account the verb "{}" on {} in namespace {} (it needs {}))",
-                       verb, object.resource->plural, object.space, object.resource->verbs_needed);
+    return fmt::format(R"(grant this account the verb "{}" on {} in namespace {} ({}))", verb,
+                       object.resource->plural, object.space, object.resource->advice_on_rights);
   }
   if (status == 404 && body.kind == "namespaces") return "create the namespace or pass --namespace";
   if (status == 404 && body.kind.empty()) return "check the server's URL";

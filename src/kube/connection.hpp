@@ -11,13 +11,13 @@ namespace leasehold::kube {
 struct Resource {
   const char* api_path;
   const char* plural;
-  const char* verbs_needed;
+  const char* advice_on_rights;
 };
 inline constexpr Resource kLeases{"/apis/coordination.k8s.io/v1", "leases",
-                                  "get, list, watch, create and update"};
+                                  "it needs get, list, watch, create and update"};
 inline constexpr Resource kPods{"/api/v1", "pods",
-                                "get, list and watch, and patch for --leader-label"};
-inline constexpr Resource kEvents{"/api/v1", "events", "create"};
+                                "it needs get, list and watch, and patch for --leader-label"};
+inline constexpr Resource kEvents{"/api/v1", "events", "or pass --events=false"};
 
 struct ObjectName {
   const Resource* resource = nullptr;

@@ -2,6 +2,8 @@
 
 #include <sys/stat.h>
 
+#include <thread>
+
 #include "base/error.hpp"
 #include "base/files.hpp"
 
@@ -34,9 +36,9 @@ Credentials::Access Credentials::current() {
     reload();
   }
   if (profile_.plugin && (!issued_ || wall_now() >= issued_->expires)) {
-    issued_ = run_exec_plugin(*profile_.plugin, profile_, tls_files_.authority);
-    load_tls();
-    load_token();
+    adopt(run_exec_plugin(*profile_.plugin, profile_, tls_files_.authority));
+  } else if (profile_.plugin && wall_now() >= refresh_at_) {
+    refresh_in_background();
   }
   return access_;
 }
@@ -50,6 +52,34 @@ void Credentials::reject() {
 Profile Credentials::profile() {
   const std::scoped_lock lock{mutex_};
   return profile_;
+}
+
+void Credentials::adopt(IssuedCredential issued) {
+  issued_ = std::move(issued);
+  plan_refresh();
+  load_tls();
+  load_token();
+}
+
+void Credentials::plan_refresh() {
+  const WallTime now = wall_now();
+  refresh_at_ = now + (std::max(issued_->expires, now) - now) / 4 * 3;
+}
+
+// Ahead of expiry, so that a slow or failing plugin delays no renewal.
+void Credentials::refresh_in_background() {
+  refresh_at_ = WallTime::max();
+  std::thread{[this, profile = profile_, authority = tls_files_.authority] {
+    try {
+      IssuedCredential issued = run_exec_plugin(*profile.plugin, profile, authority);
+      const std::scoped_lock lock{mutex_};
+      if (profile == profile_) adopt(std::move(issued));
+    } catch (const Error& error) {
+      warn_(error.what());
+      const std::scoped_lock lock{mutex_};
+      if (issued_) plan_refresh();
+    }
+  }}.detach();
 }
 
 std::string Credentials::file_stamps() const {

@@ -10,7 +10,7 @@
 namespace leasehold::kube {
 
 // What a request needs, kept current as files rotate. A new file that is unusable leaves the last
-// good one in force. Shared between threads.
+// good one in force. Shared between threads; lives until the process exits.
 class Credentials {
  public:
   using Warn = std::function<void(const std::string& cause)>;
@@ -30,6 +30,9 @@ class Credentials {
  private:
   [[nodiscard]] std::string file_stamps() const;
   void reload();
+  void adopt(IssuedCredential issued);
+  void plan_refresh();
+  void refresh_in_background();
   void load_tls();
   void load_token();
 
@@ -39,6 +42,7 @@ class Credentials {
   Profile profile_;
   std::string stamps_;
   std::optional<IssuedCredential> issued_;
+  WallTime refresh_at_ = WallTime::max();
   http::TlsFiles tls_files_;
   Access access_;
 };

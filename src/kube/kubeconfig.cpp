@@ -156,6 +156,7 @@ void read_user(const Section& user, Profile& profile) {
     user.refuse("needs both a client-certificate and a client-key");
   }
   profile.token = {.data = std::string{trim(user.text("token"))}, .path = user.path("tokenFile")};
+  if (!is_one_line(profile.token.data)) user.refuse("needs its token on a single line");
   if (user.has("exec")) profile.plugin = read_plugin(user.section("exec", "the exec plugin"));
 }
 

@@ -9,7 +9,7 @@
 namespace leasehold::sidecar {
 
 // The one door to the election. Whichever thread has an event steps the machine itself, under one
-// lock, which saves a hand-off on every path. Nothing that can block runs under that lock.
+// lock, which saves a hand-off on every path. Nothing under that lock waits on a socket or a pipe.
 class Coordinator final : public api::Election {
  public:
   // What one step did.

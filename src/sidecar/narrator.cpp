@@ -1,5 +1,6 @@
 #include "sidecar/narrator.hpp"
 
+#include "base/duration.hpp"
 #include "base/text.hpp"
 
 namespace leasehold::sidecar {
@@ -47,6 +48,9 @@ void Narrator::tell_notice(const Coordinator::Step& step, const election::Notice
              fmt::format("stopped leading: {} (token {})", name_of(notice.reason), notice.token));
       break;
     case Kind::released:
+      log_.write(Level::info, "released the Lease",
+                 {{"drainTook", format_duration(std::chrono::round<std::chrono::milliseconds>(
+                                    step.now - std::min(step.before.draining_since, step.now)))}});
       record(false, "LeaseReleased", "released the Lease");
       break;
     case Kind::overdue:
@@ -97,10 +101,13 @@ void Narrator::tell_role(const Coordinator::Step& step) {
     fields.emplace_back("token", std::to_string(role.token));
     if (was_ousted) fields.emplace_back("reason", name_of(step.after.last_ending));
   } else {
-    fields.emplace_back("reason", name_of(role.reason));
+    const bool is_new_candidate =
+        role.state == election::State::candidate && role.reason == Reason::not_started;
+    if (!is_new_candidate) fields.emplace_back("reason", name_of(role.reason));
     if (!role.name.empty()) fields.emplace_back("holder", excerpt(role.name));
     fields.emplace_back("summary", wording_.summary(step.after));
   }
+  if (was_ousted && !role.error.empty()) fields.emplace_back("error", role.error);
   const char* message = step.before.leading() ? "stopped leading" : "not leading";
   log_.write(was_ousted || is_held_up ? Level::warn : Level::info,
              step.after.leading() ? "leading" : message, fields);

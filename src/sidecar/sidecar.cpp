@@ -44,7 +44,7 @@ kube::Credentials::Warn warn_of_credentials(Log& log) {
 // Wires the parts together. Its threads are never joined: the process exits from under them.
 class Sidecar {
  public:
-  Sidecar(const Config& config, kube::Credentials* credentials, Log& log);
+  Sidecar(const Config& config, const StateDir& state, kube::Credentials* credentials, Log& log);
   [[noreturn]] void run(const Fd& signals);
 
  private:
@@ -54,6 +54,7 @@ class Sidecar {
   [[noreturn]] void exit();
 
   const Config& config_;
+  const StateDir& state_;
   Log& log_;
   api::Wording wording_;
   Metrics metrics_;
@@ -70,8 +71,10 @@ class Sidecar {
   bool signalled_ = false;
 };
 
-Sidecar::Sidecar(const Config& config, kube::Credentials* credentials, Log& log)
+Sidecar::Sidecar(const Config& config, const StateDir& state, kube::Credentials* credentials,
+                 Log& log)
     : config_(config),
+      state_(state),
       log_(log),
       wording_(config.election, config.lease.name.empty() ? "" : config.lease.text()),
       metrics_(config.lease),
@@ -140,6 +143,7 @@ void Sidecar::run(const Fd& signals) {
 }
 
 void Sidecar::carry_out(const Coordinator::Step& step) {
+  if (step.effects.told) state_.keep_told_token(*step.effects.told);
   if (lease_) lease_->carry_out(step.effects);
   if (pod_ && step.after.role.token != step.before.role.token)
     pod_->set_leading(step.after.leading());
@@ -202,11 +206,10 @@ void run(Config config) {
     config.lease.space = profile.value_or(kube::Profile{}).default_namespace;
   kube::check_namespace(config.lease.space, "--namespace");
 
-  const Suffix suffix = blaming("--state-dir", [&] { return claim_suffix(config.state_dir); });
-  config.election.suffix = suffix.text;
-  config.election.resumed = suffix.resumed;
+  const StateDir state =
+      blaming("--state-dir", [&] { return StateDir{config.state_dir, config.election}; });
 
-  Sidecar sidecar{config, credentials ? &*credentials : nullptr, log};
+  Sidecar sidecar{config, state, credentials ? &*credentials : nullptr, log};
   log_start(config, profile, log);
   sidecar.run(signals);
 }

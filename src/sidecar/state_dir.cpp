@@ -4,54 +4,71 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 
+#include <cstdlib>
+
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/text.hpp"
 
+// One file, "state", of one line: SUFFIX BOOT_ID:DEVICE:INODE TOKEN.
 namespace leasehold::sidecar {
 namespace {
 
 constexpr std::size_t kSuffixLength = 12;
 
-Fd lock_directory(const std::string& directory) {
+Fd open_locked(const std::string& directory) {
   mkdir(directory.c_str(), S_IRWXU);
-  Fd lock{open((directory + "/lock").c_str(), O_RDWR | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR)};
-  if (!lock) {
+  Fd file{open((directory + "/state").c_str(), O_RDWR | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR)};
+  if (!file) {
     throw Error("cannot write in {}: {}; mount a writable emptyDir there", directory, errno_text());
   }
-  if (flock(lock.get(), LOCK_EX | LOCK_NB) != 0) {
+  if (flock(file.get(), LOCK_EX | LOCK_NB) != 0) {
     throw Error("another sidecar is using {}; give each its own", directory);
   }
-  return lock;
+  return file;
 }
 
-// A copy of the directory has another lock. Were it to share our suffix, both would lead.
-std::string name_of_lock(const Fd& lock) {
-  struct stat file{};
-  fstat(lock.get(), &file);
-  return fmt::format("{}:{}:{}", read_word("/proc/sys/kernel/random/boot_id"), file.st_dev,
-                     file.st_ino);
+// A copy of the file has another lock. Were it to share our suffix, both would lead.
+std::string place_of(const Fd& file) {
+  struct stat facts{};
+  fstat(file.get(), &facts);
+  return fmt::format(" {}:{}:{} ", read_word("/proc/sys/kernel/random/boot_id"), facts.st_dev,
+                     facts.st_ino);
+}
+
+// Always of one length, so that it overwrites the last in place.
+bool write_line(const Fd& file, const std::string& owner, election::Token token) {
+  const std::string line = fmt::format("{}{:020}\n", owner, token);
+  return pwrite(file.get(), line.data(), line.size(), 0) == std::ssize(line);
 }
 
 }  // namespace
 
-Suffix claim_suffix(const std::string& state_dir) {
-  Suffix suffix{.text = random_name(kSuffixLength)};
-  if (state_dir.empty()) return suffix;
-  suffix.lock = lock_directory(state_dir);
+StateDir::StateDir(const std::string& path, election::Settings& settings) {
+  settings.suffix = random_name(kSuffixLength);
+  if (path.empty()) return;
+  file_ = open_locked(path);
 
-  const std::string path = state_dir + "/suffix";
-  const std::string owner = " " + name_of_lock(suffix.lock) + "\n";
-  const std::string stored = file_exists(path) ? read_file(path) : "";
-  suffix.resumed = stored.size() == kSuffixLength + owner.size() && stored.ends_with(owner);
-  if (suffix.resumed) {
-    suffix.text = stored.substr(0, kSuffixLength);
-  } else {
-    // A new suffix is always safe: it only means waiting for the old record to expire.
-    unlink(path.c_str());
-    create_file(path, suffix.text + owner, S_IRUSR | S_IWUSR);
+  const std::string place = place_of(file_);
+  const std::string stored = read_all(file_.get(), path, kNever);
+  const auto token = stored.find(place) == kSuffixLength
+                         ? parse_unsigned(trim(stored.substr(kSuffixLength + place.size())))
+                         : std::nullopt;
+  // Otherwise the new suffix stands. That is always safe: we wait for the old record to expire.
+  if (token) {
+    settings.suffix = stored.substr(0, kSuffixLength);
+    settings.resumed = true;
+    settings.told_token = *token;
   }
-  return suffix;
+  owner_ = settings.suffix + place;
+  if (!token && (ftruncate(file_.get(), 0) != 0 || !write_line(file_, owner_, 0))) {
+    throw Error("cannot write in {}: {}", path, errno_text());
+  }
+}
+
+void StateDir::keep_told_token(election::Token token) const {
+  // The app must not hear of a term that a restart would forget.
+  if (file_ && !write_line(file_, owner_, token)) std::abort();
 }
 
 }  // namespace leasehold::sidecar

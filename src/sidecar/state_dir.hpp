@@ -3,18 +3,23 @@
 #include <string>
 
 #include "base/fd.hpp"
+#include "election/settings.hpp"
+#include "election/types.hpp"
 
 namespace leasehold::sidecar {
 
-// The random part of our holderIdentity, and the lock that keeps it ours alone.
-struct Suffix {
-  std::string text;
-  bool resumed = false;
-  Fd lock;
-};
+// What outlives a restart of the sidecar's container, under a lock that keeps it ours alone.
+class StateDir {
+ public:
+  // Gives `settings` the suffix and token that an earlier process left there, or else a new suffix.
+  // With an empty path nothing is kept. Throws Error.
+  StateDir(const std::string& path, election::Settings& settings);
 
-// A new suffix, or the one that an earlier process left in `state_dir`, if that is not empty.
-// Throws Error.
-Suffix claim_suffix(const std::string& state_dir);
+  void keep_told_token(election::Token token) const;
+
+ private:
+  Fd file_;
+  std::string owner_;
+};
 
 }  // namespace leasehold::sidecar

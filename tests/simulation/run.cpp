@@ -1,0 +1,279 @@
+#include "run.hpp"
+
+#include <deque>
+
+#include "pod.hpp"
+
+namespace leasehold::simulation {
+namespace {
+
+constexpr int kFaultyDurations = 8;
+// The longest chain: faults that outlast the healing, a slow stop, a quiet spell, a standby's
+// delay.
+constexpr int kRecoveryDurations = 16;
+
+class Run {
+ public:
+  Run(std::uint64_t seed, std::vector<std::string>* trace);
+  void inject_faults(Result& result);
+  void await_recovery(Result& result);
+
+ private:
+  struct Fault {
+    const char* name;
+    std::function<void(Pod&, Duration span)> apply;
+  };
+
+  void add_pod(std::size_t index);
+  std::vector<Fault> faults();
+  void spoil_link(Pod& pod, Duration span, const Link& link);
+  void delete_lease();
+  [[nodiscard]] bool may_start(bool resumed) const;
+  void let_client_go_lead(int renewals);
+  Pod& pick_victim();
+
+  World world_;
+  Random& random_ = world_.random;
+  Store store_;
+  Ledger ledger_{world_};
+  std::deque<Pod> pods_;
+  election::Settings timings_;
+  Duration longest_duration_{};
+  bool mixed_durations_;
+  bool has_client_go_;
+  bool healed_ = false;
+  Time deleted_at_ = Time::min();
+  election::Token client_go_token_ = 0;
+};
+
+Run::Run(std::uint64_t seed, std::vector<std::string>* trace)
+    : world_(seed, trace),
+      mixed_durations_(random_.percent(20)),
+      has_client_go_(random_.percent(10)) {
+  constexpr std::array<std::array<Duration, 3>, 4> kTimings{
+      {{20s, 15s, 2s}, {15s, 10s, 2s}, {10s, 9s, 3s}, {6s, 3s, 1s}}};
+  const auto& [duration, deadline, retry] = kTimings.at(random_.below(kTimings.size()));
+  timings_ = {.admission_fence = random_.percent(25),
+              .lease_duration = duration,
+              .renew_deadline = deadline,
+              .retry_period = retry};
+
+  const std::size_t most = random_.percent(2) ? 50 : 4;
+  for (std::size_t index = 0, count = 2 + random_.below(most - 1); index < count; ++index)
+    add_pod(index);
+  ledger_.on_new_term = [this](const std::string& winner) {
+    for (const Pod& pod : pods_) pod.check_not_overtaken(winner);
+  };
+  store_.on_change = [this](const election::Seen& seen) {
+    world_.trace("store", "version {}: {}", seen.version,
+                 seen.record ? "holder=" + seen.record->holder : "deleted");
+    for (Pod& pod : pods_) pod.sidecar.on_store_change(seen);
+    if (!timings_.admission_fence) return;
+    world_.after(random_.any_scale(healed_ ? 10ms : 1s), [this, version = seen.version] {
+      store_.policy_version = std::max(store_.policy_version, version);
+    });
+  };
+}
+
+void Run::add_pod(std::size_t index) {
+  const std::string name = fmt::format("pod{}", index);
+  election::Settings settings = timings_;
+  if (mixed_durations_ && random_.percent(50)) {
+    settings.lease_duration *= 3;
+    settings.renew_deadline *= 3;
+    settings.retry_period *= 3;
+  }
+  Habits habits{.attaches = random_.percent(50), .keeps_state_dir = random_.percent(70)};
+  habits.lifeline = habits.attaches && random_.percent(60);
+  habits.confirms = habits.attaches || random_.percent(60);
+  habits.poll_period = settings.renew_deadline / 3;
+  habits.longest_stop = 3 * settings.lease_duration;
+
+  settings.identity = random_.percent(10) ? "twin" : name;
+  settings.mode = random_.percent(15) ? election::Mode::standby : election::Mode::active;
+  settings.manual = habits.attaches || random_.percent(30);
+  settings.watches_pod = random_.percent(40);
+  settings.drain_timeout = settings.renew_deadline;
+  settings.standby_delay = timings_.lease_duration * 3 / 2;
+  settings.heartbeat = random_.percent(30) ? settings.renew_deadline : 0s;
+  settings.validate();
+  longest_duration_ = std::max(longest_duration_, settings.lease_duration);
+
+  // Mostly at the two ends of what the guarantee allows.
+  const double spread =
+      World::seconds(settings.lease_duration) / World::seconds(settings.renew_deadline) - 1;
+  const double skew = random_.percent(20) ? static_cast<double>(random_.below(1000)) / 1000
+                                          : static_cast<double>(random_.below(2));
+  const Clocks clocks{.uptime = random_.any_scale(1000h),
+                      .rate = 1 + (spread * skew * 0.9999),
+                      .wall_is_stuck = random_.percent(15)};
+  world_.trace(
+      name, "identity={} duration={}s rate={:.3f} standby={} manual={} attaches={} lifeline={}",
+      settings.identity, settings.lease_duration / 1s, clocks.rate,
+      settings.mode == election::Mode::standby, settings.manual, habits.attaches, habits.lifeline);
+  Pod& pod = pods_.emplace_back(world_, store_, ledger_, name, settings, clocks, habits);
+  pod.may_start = [this](bool resumed) { return may_start(resumed); };
+}
+
+std::vector<Run::Fault> Run::faults() {
+  const auto link = [this](Link spoilt) {
+    return [this, spoilt](Pod& pod, Duration span) { spoil_link(pod, span, spoilt); };
+  };
+  const Duration duration = timings_.lease_duration;
+  return {
+      {"cut off", link({.lost_requests = 100, .lost_replies = 100, .lost_events = 100})},
+      {"requests vanish", link({.lost_requests = 100})},
+      {"replies and events vanish", link({.lost_replies = 100, .lost_events = 100})},
+      {"writes land unconfirmed", link({.lost_write_replies = 100})},
+      {"watch goes silent", link({.lost_events = 100})},
+      {"lossy link",
+       link({.lost_requests = 30, .lost_replies = 30, .lost_events = 30, .longest_delay = 1s})},
+      {"slow link", link({.longest_delay = 2 * duration})},
+      {"stale reads", link({.lost_write_replies = 30, .lost_events = 50, .stale_reads = 80})},
+      {"throttled", link({.throttled = 60})},
+      {"API server down",
+       [this](Pod&, Duration span) {
+         for (Pod& pod : pods_) spoil_link(pod, span, {.lost_requests = 100, .lost_events = 100});
+       }},
+      {"sidecar frozen", [](Pod& pod, Duration span) { pod.freeze_sidecar(span); }},
+      {"sidecar killed", [](Pod& pod, Duration) { pod.kill_sidecar(); }},
+      {"app frozen", [](Pod& pod, Duration span) { pod.freeze_app(span); }},
+      {"app killed", [this](Pod& pod, Duration span) { pod.kill_app(random_.any_scale(span)); }},
+      {"attachment dropped", [](Pod& pod, Duration) { pod.drop_attachment(); }},
+      {"app steps down", [](Pod& pod, Duration) { pod.step_down(); }},
+      {"gateway moves",
+       [this](Pod& pod, Duration span) {
+         pod.set_willing(false);
+         world_.after(span, [&pod] { pod.set_willing(true); });
+       }},
+      {"pod deleted", [this](Pod& pod, Duration) { pod.terminate(random_.percent(50)); }},
+      {"wall clock jumps or sticks",
+       [this](Pod& pod, Duration) {
+         pod.sidecar.clocks.wall_offset += random_.up_to(2h) - 1h;
+         pod.sidecar.clocks.wall_is_stuck = random_.percent(50);
+       }},
+      {"handover",
+       [this](Pod&, Duration) {
+         const std::size_t target = random_.below(pods_.size() + 2);
+         store_.annotate(target == 0 ? "any" : fmt::format("pod{}", target - 1));
+       }},
+      {"Lease deleted", [this](Pod&, Duration) { delete_lease(); }},
+  };
+}
+
+void Run::inject_faults(Result& result) {
+  // Each run has its own few kinds of fault, so that rare pairs meet often.
+  std::vector<Fault> kinds = faults();
+  const int dropped = 30 + static_cast<int>(random_.below(60));
+  std::erase_if(kinds, [&](const Fault&) { return random_.percent(dropped); });
+  if (kinds.empty()) kinds = faults();
+
+  const Duration pause = longest_duration_ / (1U << random_.below(3));
+  while (world_.now() < kFaultyDurations * longest_duration_) {
+    world_.run_for(random_.percent(30) ? random_.any_scale(pause) : random_.up_to(2 * pause));
+    const Fault& fault = kinds.at(random_.below(kinds.size()));
+    Pod& victim = pick_victim();
+    const Duration span = random_.up_to(longest_duration_ * (random_.percent(50) ? 3 : 1));
+    world_.trace(victim.sidecar.name, "FAULT: {} ({:.3f}s)", fault.name, World::seconds(span));
+    fault.apply(victim, span);
+    ++result.faults;
+    if (has_client_go_) let_client_go_lead(static_cast<int>(random_.below(5)));
+  }
+  result.terms = ledger_.terms();
+}
+
+// Guarantee 5. In some runs one pod stays broken, and must not keep the others from leading.
+void Run::await_recovery(Result& result) {
+  healed_ = true;
+  for (Pod& pod : pods_) pod.sidecar.link = {};
+  const bool one_stays_broken = random_.percent(25);
+  if (one_stays_broken) {
+    Pod& victim = pick_victim();
+    victim.sidecar.link = {.lost_write_replies = 100};
+    victim.disturb(Time::max());
+    world_.trace(victim.sidecar.name, "stays broken: its writes land unconfirmed");
+  }
+  const Time healed_at = world_.now();
+  world_.trace("", "HEALED");
+  while (ledger_.steady_since(healed_at) < longest_duration_) {
+    if (world_.now() > healed_at + (kRecoveryDurations + 1) * longest_duration_) {
+      throw Violation("no lasting leader within {} lease durations of healing", kRecoveryDurations);
+    }
+    world_.run_for(timings_.retry_period);
+  }
+  result.recovery = World::seconds(std::max(ledger_.term_began() - healed_at, Duration{})) /
+                    World::seconds(longest_duration_);
+}
+
+void Run::spoil_link(Pod& pod, Duration span, const Link& link) {
+  pod.sidecar.link = link;
+  pod.disturb(world_.now() + span + link.longest_delay);
+  world_.after(span, [this, &pod] {
+    if (!healed_) pod.sidecar.link = {};
+  });
+}
+
+// Only within the stated limit: every candidate has seen the Lease exist and, where durations
+// differ, has seen its holder.
+void Run::delete_lease() {
+  const auto& record = store_.current().record;
+  if (!record || has_client_go_) return;
+  if (mixed_durations_ && deleted_at_ != Time::min()) return;
+  for (const Pod& pod : pods_) {
+    const auto& seen = pod.sidecar.newest_seen().record;
+    if (!pod.sidecar.running()) continue;
+    if (!seen || (mixed_durations_ && seen->holder != record->holder)) return;
+  }
+  for (Pod& pod : pods_) pod.disturb(world_.now());
+  deleted_at_ = world_.now();
+  store_.remove();
+}
+
+bool Run::may_start(bool resumed) const {
+  const bool old_term_may_run = deleted_at_ > world_.now() - longest_duration_;
+  return !old_term_may_run || store_.current().record || (resumed && !mixed_durations_);
+}
+
+// Takes a released Lease, and later goes on for half as long again as its record says.
+void Run::let_client_go_lead(int renewals) {
+  const auto record = store_.current().record;
+  if (!record || (!record->holder.empty() && record->holder != "client-go")) return;
+  const auto duration = std::chrono::floor<std::chrono::seconds>(timings_.lease_duration);
+  if (record->holder.empty()) client_go_token_ = record->version + 1;
+  store_.serve({.operation = election::Operation::acquire,
+                .base = record,
+                .holder = "client-go",
+                .duration = duration});
+  const double fastest =
+      World::seconds(timings_.lease_duration) / World::seconds(timings_.renew_deadline);
+  const Duration overrun = std::chrono::floor<Duration>(duration * std::min(1.55, 2 / fastest));
+  ledger_.grant("client-go", client_go_token_, world_.now() + overrun);
+  if (renewals > 0)
+    world_.after(timings_.retry_period, [this, renewals] { let_client_go_lead(renewals - 1); });
+}
+
+Pod& Run::pick_victim() {
+  const auto& record = store_.current().record;
+  if (record && random_.percent(65)) {
+    for (Pod& pod : pods_) {
+      if (pod.sidecar.settings.holder() == record->holder) return pod;
+    }
+  }
+  return pods_.at(random_.below(pods_.size()));
+}
+
+}  // namespace
+
+Result run(std::uint64_t seed, std::vector<std::string>* trace) {
+  Result result;
+  try {
+    Run cluster{seed, trace};
+    cluster.inject_faults(result);
+    cluster.await_recovery(result);
+  } catch (const Violation& violation) {
+    result.violation = violation.what();
+  }
+  return result;
+}
+
+}  // namespace leasehold::simulation

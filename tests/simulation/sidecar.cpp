@@ -1,0 +1,168 @@
+#include "sidecar.hpp"
+
+namespace leasehold::simulation {
+
+using election::Operation;
+using election::Outcome;
+
+Sidecar::Sidecar(World& world, Store& store, std::string name, election::Settings settings,
+                 Clocks clocks)
+    : name(std::move(name)),
+      settings(std::move(settings)),
+      clocks(clocks),
+      world_(world),
+      store_(store) {}
+
+void Sidecar::start(bool resume) {
+  ++process_;
+  settings.resumed = resume;
+  if (!resume) {
+    settings.suffix = fmt::format("{}.{}", name, process_);
+    settings.told_token = 0;
+  }
+  world_.trace(name, "starts as {}", settings.holder());
+  machine_.emplace(settings, clocks.boot(world_.now()));
+  feed(election::Tick{});
+  open_watch();
+}
+
+void Sidecar::kill() {
+  ++process_;
+  machine_.reset();
+  status_ = {};
+  frozen_until_ = {};
+  wake_at_ = kNever;
+  awaited_request_ = 0;
+  watching_ = false;
+  confirmed_landing_ = Time::min();
+  newest_seen_ = {};
+}
+
+bool Sidecar::feed(const election::Event& event) {
+  const Time now = world_.now();
+  const election::Effects effects = machine_->step({clocks.boot(now), clocks.wall(now)}, event);
+  election::Status status = machine_->status();
+  const election::Role& role = status.role;
+  if (status.leading() != (role.name == settings.identity)) {
+    throw Violation("{} gives its own name without leading, or another's while it leads", name);
+  }
+  const bool is_new_role = role != status_.role;
+  if (is_new_role) {
+    world_.trace(name, "is {} {} token={} holder={} {}", name_of(role.state), name_of(role.reason),
+                 role.token, role.name, role.error);
+  }
+  if (is_new_role || status.valid_until != status_.valid_until) on_status();
+  status_ = std::move(status);
+
+  if (effects.told) settings.told_token = *effects.told;
+  if (effects.request) send(*effects.request);
+  if (effects.replace_watch) open_watch();
+  if (effects.exit) deliver(0s, on_exit);
+  if (effects.wake_at < wake_at_) {
+    wake_at_ = effects.wake_at;
+    deliver(clocks.when(wake_at_) + 1ns - now, [this, armed = wake_at_] {
+      if (armed != wake_at_) return;
+      wake_at_ = kNever;
+      feed(election::Tick{});
+    });
+  }
+  return !effects.refused;
+}
+
+void Sidecar::deliver(Duration delay, std::function<void()> action) {
+  world_.after(delay, [this, process = process_, action = std::move(action)]() mutable {
+    if (process != process_ || !running()) return;
+    // After a thaw, threads wake in any order.
+    if (frozen())
+      return deliver(frozen_until_ - world_.now() + world_.random.up_to(1ms), std::move(action));
+    action();
+  });
+}
+
+void Sidecar::on_store_change(const election::Seen& seen) {
+  if (!watching_ || world_.random.percent(link.lost_events)) return;
+  deliver(delay(), [this, index = seen.version - 1] {
+    const election::Seen late = store_.history().at(index);
+    note(late.record);
+    feed(late);
+  });
+}
+
+void Sidecar::send(const election::Request& request) {
+  Random& random = world_.random;
+  if (awaited_request_ != 0) throw Violation("{} has two requests in flight", name);
+  if (request.operation == Operation::release) on_release();
+  const std::uint64_t number = awaited_request_ = ++requests_;
+  world_.trace(name, "sends {} on version {}", name_of(request.operation),
+               request.base ? request.base->version : 0);
+  deliver(clocks.when(request.deadline) - world_.now(),
+          [this, number] { finish_request(number, {.error = "timed out"}, Time::min()); });
+  if (random.percent(link.lost_requests)) return;
+
+  // It travels on, even if its sender gives up or dies.
+  world_.after(delay(), [this, &random, number, request] {
+    const bool is_write =
+        request.operation != Operation::read && request.operation != Operation::admit;
+    election::Replied reply;
+    if (random.percent(link.throttled)) {
+      reply = {.outcome = Outcome::refused, .error = "429", .retry_after = random.any_scale(1min)};
+    } else {
+      reply =
+          request.operation == Operation::read ? Store::read(read_store()) : store_.serve(request);
+    }
+    if (random.percent(link.lost_replies) || (is_write && random.percent(link.lost_write_replies)))
+      return;
+    const Time landed = is_write && reply.outcome == Outcome::done ? world_.now() : Time::min();
+    deliver(delay(), [this, number, reply = std::move(reply), landed] {
+      finish_request(number, reply, landed);
+    });
+  });
+}
+
+void Sidecar::finish_request(std::uint64_t number, const election::Replied& reply,
+                             Time landed_write) {
+  if (number != awaited_request_) return;
+  awaited_request_ = 0;
+  confirmed_landing_ = std::max(confirmed_landing_, landed_write);
+  world_.trace(name, "gets {} {}",
+               std::array{"done", "absent", "conflict", "refused", "unknown"}.at(
+                   static_cast<int>(reply.outcome)),
+               reply.record ? reply.record->version : 0);
+  note(reply.record);
+  feed(reply);
+}
+
+// A list, and then the changes since.
+void Sidecar::open_watch() {
+  watching_ = false;
+  deliver(delay(), [this, watch = ++watches_] {
+    if (watch != watches_) return;
+    if (world_.random.percent(std::max(link.lost_requests, link.lost_replies))) {
+      return deliver(settings.request_timeout(), [this, watch] {
+        if (watch != watches_) return;
+        feed(election::WatchChanged{"timed out"});
+        open_watch();
+      });
+    }
+    watching_ = true;
+    deliver(delay(), [this, listed = read_store(), missed = store_.current().version] {
+      note(listed.record);
+      feed(listed);
+      feed(election::WatchChanged{});
+      if (missed != listed.version) on_store_change(store_.history().at(missed - 1));
+    });
+  });
+}
+
+void Sidecar::note(const std::optional<election::Record>& record) {
+  if (record && record->version > newest_seen_.version) newest_seen_ = {record, record->version};
+}
+
+const election::Seen& Sidecar::read_store() {
+  const auto& history = store_.history();
+  if (!world_.random.percent(link.stale_reads)) return history.back();
+  return history.at(history.size() - 1 -
+                    world_.random.below(std::min<std::size_t>(history.size(), 40)));
+}
+
+}  // namespace leasehold::simulation

@@ -1,0 +1,74 @@
+#pragma once
+
+#include "election/machine.hpp"
+#include "store.hpp"
+#include "world.hpp"
+
+namespace leasehold::simulation {
+
+// The way between one sidecar and the store. Chances are percentages.
+struct Link {
+  int lost_requests = 0;
+  int lost_replies = 0;
+  int lost_write_replies = 0;
+  int lost_events = 0;
+  int stale_reads = 0;
+  int throttled = 0;
+  Duration longest_delay = 5ms;
+};
+
+// The production state machine in a process that can be frozen, killed and started again.
+class Sidecar {
+ public:
+  Sidecar(World& world, Store& store, std::string name, election::Settings settings, Clocks clocks);
+
+  // With `resume`, it finds its state directory.
+  void start(bool resume);
+  void kill();
+  void freeze(Duration span) { frozen_until_ = std::max(frozen_until_, world_.now() + span); }
+
+  // Steps the machine, which must be running, and carries out its effects. False if refused.
+  bool feed(const election::Event& event);
+  // Runs `action` after `delay`, or after a thaw, unless this process has ended by then.
+  void deliver(Duration delay, std::function<void()> action);
+  void on_store_change(const election::Seen& seen);
+
+  [[nodiscard]] bool running() const { return machine_.has_value(); }
+  [[nodiscard]] bool frozen() const { return world_.now() < frozen_until_; }
+  [[nodiscard]] const election::Status& status() const { return status_; }
+  // The latest write of this process that the store carried out and confirmed to it.
+  [[nodiscard]] Time confirmed_write_landed_at() const { return confirmed_landing_; }
+  [[nodiscard]] const election::Seen& newest_seen() const { return newest_seen_; }
+
+  const std::string name;
+  election::Settings settings;
+  Clocks clocks;
+  Link link;
+  std::function<void()> on_status;
+  std::function<void()> on_release;
+  std::function<void()> on_exit;
+
+ private:
+  void send(const election::Request& request);
+  void finish_request(std::uint64_t number, const election::Replied& reply, Time landed_write);
+  void open_watch();
+  void note(const std::optional<election::Record>& record);
+  const election::Seen& read_store();
+  Duration delay() { return world_.random.any_scale(link.longest_delay); }
+
+  World& world_;
+  Store& store_;
+  std::optional<election::Machine> machine_;
+  election::Status status_;
+  std::uint64_t process_ = 0;
+  Time frozen_until_{};
+  Instant wake_at_ = kNever;
+  std::uint64_t requests_ = 0;
+  std::uint64_t awaited_request_ = 0;
+  std::uint64_t watches_ = 0;
+  bool watching_ = false;
+  Time confirmed_landing_ = Time::min();
+  election::Seen newest_seen_;
+};
+
+}  // namespace leasehold::simulation
