@@ -356,7 +356,7 @@ components:
       minimum: 0
       description: How long the sidecar had held the request when it wrote this answer.
     Reason:
-      description: Why the last term ended.
+      description: Why the last term ended; `not_started` before the first, and empty while leading.
       enum: ["", stop_requested, shutdown, handover, app_down, renew_failed, lease_lost, not_started]
     Fields:
       type: object

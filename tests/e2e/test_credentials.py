@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 from dataclasses import replace
+from datetime import UTC, datetime, timedelta
 
 import pytest
 import yaml
@@ -251,11 +252,13 @@ def test_a_missing_namespace_is_reported(box):
 
 PLUGIN = """
 import json, os, pathlib, sys, time
+sidecar = os.getppid()
 asked = json.loads(os.environ["KUBERNETES_EXEC_INFO"])
 with open(os.environ["CALLS"], "a") as calls:
     print(json.dumps(asked), file=calls)
 status = json.loads(pathlib.Path(sys.argv[1]).read_text())
-time.sleep(status.pop("sleep", 0))
+while "hang" in status and os.getppid() == sidecar:
+    time.sleep(0.1)
 if "fail" in status:
     sys.exit(status["fail"])
 print(json.dumps({"apiVersion": asked["apiVersion"], "kind": "ExecCredential", "status": status}))
@@ -311,6 +314,17 @@ def test_a_plugin_runs_again_when_its_token_has_expired(box):
     eventually(lambda: len(plugin.calls()) > 1, "a second call")
 
 
+def test_a_plugin_that_hangs_while_refreshing_costs_no_term(box):
+    expiry = (datetime.now(UTC) + timedelta(seconds=16)).strftime("%Y-%m-%dT%H:%M:%SZ")
+    plugin = Plugin(box, token=box.token(), expirationTimestamp=expiry)
+    a = candidate(box, config(box, plugin.user))
+    token = a.grant()["token"]
+    plugin.answer(hang=True)
+    eventually(lambda: len(plugin.calls()) > 1, "a refresh")
+    box.wait_for_renewals(2)
+    assert a.status().has(token=token, error="")
+
+
 def test_a_plugin_runs_again_when_its_token_is_refused(box):
     plugin = Plugin(box, token="revoked")
     a = candidate(box, config(box, plugin.user))
@@ -328,7 +342,7 @@ def test_a_failing_plugin_is_reported_and_tried_again(box):
 
 
 def test_a_hung_plugin_blocks_neither_answers_nor_the_exit(box):
-    plugin = Plugin(box, sleep=40)
+    plugin = Plugin(box, hang=True)
     a = candidate(box, config(box, plugin.user))
     eventually(plugin.calls, "the plugin to start")
     assert a.get("/fence").problem == (409, "not_leader")

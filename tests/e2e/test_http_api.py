@@ -15,18 +15,18 @@ SSE = {"Accept": "text/event-stream"}
 def test_leader_answers_for_a_leader_and_a_follower(box):
     a, b = box.leader("a"), box.follower("b")
     common = {"name": "a", "lease": f"{box.namespace}/demo", "campaign": "auto", "error": ""}
-    common |= {"reason": "", "waitedMs": 0}
 
     yes = a.get("/leader")
     assert yes.status == 200
     assert yes.headers["Content-Type"] == "application/json"
-    assert yes.has(leader=True, state="leader", identity="a", **common)
+    assert yes.has(leader=True, state="leader", reason="", identity="a", waitedMs=0, **common)
     assert yes["token"] > 0
     assert 0 < yes["validForMs"] <= ROOMY.deadline * 1000
 
     no = b.get("/leader")
     assert no.status == 200
-    assert no.has(leader=False, state="candidate", identity="b", token=0, validForMs=0, **common)
+    assert no.has(leader=False, state="candidate", reason="not_started", identity="b", **common)
+    assert no.has(token=0, validForMs=0, waitedMs=0)
 
 
 def test_the_root_answers_as_the_old_leader_elector_did(box):

@@ -1,10 +1,11 @@
 """Two sites and a witness. The API server is the witness; each site reaches it by its own relay."""
 
+import re
 import time
 
 import pytest
 
-from harness import FAST, eventually
+from harness import BINARY, FAST, ROOT, Timings, eventually
 
 DELAY = 2
 
@@ -90,3 +91,30 @@ def test_an_app_declines_promotion_and_the_next_standby_takes_it(box):
     assert lagging.post(f"/stop?token={offered}&rejoin=false&wait=20s").has(released=True)
     assert healthy.grant()["token"] > offered
     assert lagging.post("/start").has(state="candidate")
+
+
+def test_any_does_not_move_the_lease_to_a_standby(box):
+    a = box.leader("a", timings=Timings(60, 45, 2))
+    box.follower("standby", "--ha-mode=standby")
+    old = a.status()["token"]
+    box.annotate("leasehold/handover-to", "any")
+    a.wait_until(lambda status: status["token"] > old, "a new term")
+
+
+def test_the_documented_check_before_promotion(box):
+    recipe = re.search(r"^leasehold exec .*", (ROOT / "docs/standby.md").read_text(), re.M)[0]
+    (box.directory / "leasehold").symlink_to(BINARY)
+    for name, script in [("check-replica", "test -e fresh"), ("serve", "touch served")]:
+        (box.directory / name).write_text(f"#!/bin/sh\n{script}\n")
+        (box.directory / name).chmod(0o755)
+    west = box.sidecar("west", "--campaign=manual", "--ha-mode=standby", "--standby-delay=1s")
+    env = {"PATH": f"{box.directory}:/usr/bin:/bin", "LEASEHOLD_URL": west.url}
+
+    assert box.spawn("declines", ["sh", "-c", recipe], env).wait(30) == 1
+    assert west.status().has(state="stopped")
+    eventually(lambda: box.holder() == "", "the release")
+    assert not (box.directory / "served").exists()
+
+    (box.directory / "fresh").touch()
+    assert box.spawn("accepts", ["sh", "-c", recipe], env).wait(30) == 0
+    assert (box.directory / "served").exists()
