@@ -25,7 +25,7 @@ import (
 
 const (
 	defaultURL       = "http://127.0.0.1:4040"
-	defaultHeartbeat = 10 * time.Second
+	defaultHeartbeat = 15 * time.Second
 	minHeartbeat     = 100 * time.Millisecond
 	requestTimeout   = 3 * time.Second
 	maxAnswerBytes   = 64 << 10
@@ -39,7 +39,7 @@ type Options struct {
 	// AuthFile holds the sidecar's bearer secret. The default is $LEASEHOLD_AUTH_FILE.
 	AuthFile string
 	// Heartbeat is how long this process may be silent during Run before the sidecar gives up on
-	// it. The default is 10 s.
+	// it. The default is 15 s.
 	Heartbeat time.Duration
 	// Logger is told when the sidecar can't be reached. The default is slog.Default().
 	Logger *slog.Logger

@@ -85,7 +85,7 @@ func asNotLeader(err error) error {
 	return fmt.Errorf("%w: %w", ErrNotLeader, err)
 }
 
-// RequireLeader answers for the term that ctx belongs to, else for the present term of Run. A
+// RequireLeader answers for this client's term that ctx belongs to, else for its present term. A
 // client on which Run has never been called asks the sidecar each time.
 func (c *Client) RequireLeader(ctx context.Context) error {
 	if gate := c.localGate(ctx); gate != nil {
@@ -100,7 +100,7 @@ func (c *Client) localGate(ctx context.Context) Gate {
 	if c == nil || ctx == nil {
 		return nilGate
 	}
-	if t := termOf(ctx); t != nil {
+	if t := termOf(ctx); t != nil && t.client == c {
 		return t
 	}
 	if t := c.term.Load(); t != nil {

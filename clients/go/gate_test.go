@@ -85,6 +85,13 @@ func TestTheInnermostGateDecides(t *testing.T) {
 	}
 }
 
+func TestATermOfOneLeasePermitsNothingUnderAnother(t *testing.T) {
+	_, _, term := fakeTerm(t)
+	other := leaseholdtest.New(t).Client()
+	wantRefusal(t, other.RequireLeader(term))
+	wantRefusal(t, send(leasehold.WithGate(term, other), answering, http.MethodPost))
+}
+
 func TestTheDefaultCanChangeWhileInUse(t *testing.T) {
 	t.Cleanup(func() { leasehold.SetDefault(nil) })
 	_, a, _ := fakeTerm(t)

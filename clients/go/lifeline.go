@@ -98,7 +98,7 @@ func (c *Client) stream(open context.Context, deliver func(report)) error {
 }
 
 func (c *Client) sendHeartbeats(ctx context.Context) {
-	ticker := time.NewTicker(c.options.Heartbeat / 3)
+	ticker := time.NewTicker(c.options.Heartbeat / 2)
 	defer ticker.Stop()
 	for {
 		select {

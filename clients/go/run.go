@@ -1,6 +1,7 @@
 package leasehold
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -155,13 +156,14 @@ func (c *campaign) observe(r report) {
 
 func (c *campaign) begin() {
 	c.term = newTerm(c.ctx, c.latest.Token, c.latest.grantEnd)
+	c.term.client = c.client
 	c.spent, c.patience = c.term.token, nil
 	c.client.term.Store(c.term)
 	go c.term.run(c.lead, c.finished)
 }
 
 func (c *campaign) finish(err error) {
-	c.failure = errors.Join(c.failure, err)
+	c.failure = cmp.Or(err, c.failure)
 	c.lapsed = context.Cause(c.term) == RenewFailed
 	if c.lapsed {
 		// Our timer runs just ahead of the sidecar's. Let it record the true reason first.

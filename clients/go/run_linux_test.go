@@ -59,7 +59,7 @@ func TestTheLeaseIsKeptUntilTheFunctionReturns(t *testing.T) {
 func TestRenewalsAndHeartbeatsKeepOneTermAndASlowStopAlive(t *testing.T) {
 	bed := testbed.New(t)
 	sidecar := bed.Sidecar("a", testbed.Fast...)
-	sidecar.Options.Heartbeat = 2 * time.Second
+	sidecar.Options.Heartbeat = 3 * time.Second
 	a := startApp(t, sidecar.Client())
 	term := a.nextTerm()
 	b := waitingApp(bed, testbed.Fast...)

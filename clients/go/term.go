@@ -50,9 +50,10 @@ func termOf(ctx context.Context) *term {
 // left over from one term is never let through by the next.
 type term struct {
 	context.Context
-	end   context.CancelCauseFunc
-	token int64
-	grant *grant
+	end    context.CancelCauseFunc
+	client *Client
+	token  int64
+	grant  *grant
 
 	admitting sync.Mutex // orders the start of each write before the wait for all of them
 	writes    sync.WaitGroup

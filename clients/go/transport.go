@@ -70,13 +70,16 @@ func (t gatedTransport) write(request *http.Request, grant *grant, done func()) 
 	stopCutOff := context.AfterFunc(grant.over, land)
 	context.AfterFunc(flight, func() { stopCutOff(); done() })
 
+	detached := request.Clone(flight)
+	detached.Cancel = nil // http.Client.Timeout still cancels this way too
+
 	type outcome struct {
 		response *http.Response
 		err      error
 	}
 	answered, abandoned := make(chan outcome), make(chan struct{})
 	go func() {
-		response, err := t.next.RoundTrip(request.WithContext(flight))
+		response, err := t.next.RoundTrip(detached)
 		select {
 		case answered <- outcome{response, err}:
 		case <-abandoned:

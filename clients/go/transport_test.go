@@ -7,7 +7,9 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -92,6 +94,23 @@ func TestAWriteThatItsCallerAbandonedStillHoldsTheStop(t *testing.T) {
 	}
 	confirmed := revoke(fake, a, term)
 	close(answer)
+	testbed.Receive(t, confirmed, "the confirmation")
+}
+
+func TestAWriteThatTimedOutStillHoldsTheStop(t *testing.T) {
+	fake, a, term := fakeTerm(t)
+	answer := make(chan struct{})
+	server := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { <-answer }))
+	defer server.Close()
+	release := sync.OnceFunc(func() { close(answer) })
+	defer release()
+	client := http.Client{Transport: leasehold.Transport(server.Client().Transport), Timeout: 500 * time.Millisecond}
+	write, _ := http.NewRequestWithContext(term, http.MethodDelete, server.URL, nil)
+	if _, err := client.Do(write); !os.IsTimeout(err) {
+		t.Fatalf("got %v", err)
+	}
+	confirmed := revoke(fake, a, term)
+	release()
 	testbed.Receive(t, confirmed, "the confirmation")
 }
 

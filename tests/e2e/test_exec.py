@@ -184,7 +184,7 @@ def test_a_restarted_sidecar_waits_for_the_old_command(box, tmp_path_factory):
 
 def test_signals_are_forwarded_and_a_requested_stop_may_take_its_time(box):
     traps = SLOW + "\ntrap 'echo HUP >> $NAME.signals' HUP; trap 'echo USR1 >> $NAME.signals' USR1"
-    a, b = pair(box, traps, timings=FAST, heartbeat="2s")
+    a, b = pair(box, traps, timings=FAST, heartbeat="3s")
     for count, number in enumerate((signal.SIGHUP, signal.SIGUSR1, signal.SIGTERM), 1):
         a.front.send_signal(number)
         eventually(lambda count=count: len(a.words("signals")) == count, number.name)

@@ -6,8 +6,8 @@
 namespace leasehold::client {
 namespace {
 
-constexpr Duration kDefaultHeartbeat = 10s;
-constexpr int kBeatsInAPromise = 3;
+constexpr Duration kDefaultHeartbeat = 15s;
+constexpr int kBeatsInAPromise = 2;
 // The command inherits the lifeline, so keep it clear of the numbers that scripts pick.
 constexpr int kLowestLifeline = 100;
 
