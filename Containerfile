@@ -2,7 +2,7 @@
 ARG BASE=mambaorg/micromamba:2.3.3
 
 FROM ${BASE} AS builder
-USER root
+USER 0
 WORKDIR /src
 COPY environment.yml .
 RUN sed '/^$/,$d' environment.yml >/tmp/build.yml \

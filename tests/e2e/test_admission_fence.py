@@ -1,5 +1,7 @@
 """The chart's ValidatingAdmissionPolicy on a real API server, with pod-bound tokens."""
 
+import json
+import re
 import secrets
 from dataclasses import replace
 
@@ -59,9 +61,11 @@ def helm(box):
 
 def install(box, helm, rules=CONFIG_MAPS, values=None, **fence):
     fence = {"enabled": True, "rules": rules, **fence}
-    helm.install({"admissionFence": fence, "serviceAccount": {"name": "app"}, **(values or {})})
+    account = {"name": "app"}
+    notes = helm.install({"admissionFence": fence, "serviceAccount": account, **(values or {})})
     unbound = box.api_as(box.credentials.token)
     eventually(lambda: write(unbound, box.core), "the policy to take effect", interval=0.1)
+    return notes
 
 
 def set_holder(box, pod):
@@ -137,6 +141,16 @@ def test_a_missing_lease_denies_but_the_sidecar_recreates_it(box, helm):
     sidecar.wait_until(lambda status: not status["leader"], "the term to end")
     sidecar.post("/stop?wait=0s")
     assert sidecar.grant()["token"] > token
+    assert write(pod.api, box.core) is None
+
+
+def test_the_lease_that_the_notes_create_opens_the_fence_to_others(box, helm):
+    notes = install(box, helm)
+    box.admin.post(box.leases, json.loads(re.search("echo '(.*)'", notes)[1]))
+    eventually(lambda: not write(box.admin, box.core), "other accounts to be admitted")
+    pod = Pod(box, "a")
+    assert "held by nobody" in write(pod.api, box.core)
+    pod.sidecar().grant()
     assert write(pod.api, box.core) is None
 
 

@@ -75,8 +75,10 @@ class Journal:
 
     def _watch(self) -> None:
         followed = set()
-        for text in self._stream("?watch=true"):
+        # From the cache as it is: waiting for a fresh one can time out, and the namespace is new.
+        for text in self._stream("?watch=true&resourceVersion=0"):
             event = json.loads(text)
+            assert event["type"] != "ERROR", event
             pod = event["object"]
             name, status = pod["metadata"]["name"], pod["status"]
             self.pods[name] = pod

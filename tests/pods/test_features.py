@@ -5,7 +5,7 @@ import signal
 
 from harness import eventually
 from pods.journal import PATIENCE
-from pods.site import SHORT
+from pods.site import SHORT, container_status
 
 PUBLIC_CAS = "/etc/ssl/certs/ca-certificates.crt"
 
@@ -15,7 +15,7 @@ def hand_over(site, to):
 
 
 def test_the_demo_shows_who_leads(site):
-    site.helm.install({**site.values, "demo": {"enabled": True}, "lease": SHORT})
+    site.helm.install({**site.values, "demo": {"enabled": True}})
     pods = site.ready(3)
     first = eventually(site.holder, "a holder")
     second = next(pod for pod in pods if pod != first)
@@ -69,7 +69,7 @@ def test_the_service_reaches_only_the_leader(site):
     assert {"LeaderElected", "LeaderStopped"} <= reasons
 
 
-def test_a_witness_with_a_credential_plugin_and_a_public_ca(site):
+def test_a_witness_secret_is_read_again_and_may_use_a_plugin_and_public_cas(site):
     """This cluster plays the witness too, under an account that the pod doesn't run as."""
     witness_values = {"lease": {"name": "demo"}, "watchPod": False}
     site.helm.run("install", "witness", site.helm.chart, values=witness_values)
@@ -88,7 +88,8 @@ def test_a_witness_with_a_credential_plugin_and_a_public_ca(site):
         "contexts": [{"name": "w", "context": {"cluster": "w", "user": "w"}}],
     }
     token = site.kubectl("create", "token", "witness-leasehold").strip()
-    files = {"kubeconfig": json.dumps(kubeconfig), "token": token}
+    revoked = {**kubeconfig, "users": [{"name": "w", "user": {"token": "revoked"}}]}
+    files = {"kubeconfig": json.dumps(revoked), "token": token}
     site.create("v1", "Secret", "witness", stringData=files)
 
     plugins = {"name": "plugins", "mountPath": "/plugins"}
@@ -105,12 +106,22 @@ def test_a_witness_with_a_credential_plugin_and_a_public_ca(site):
     copy = site.app("copy", "/plugins/plugin", name="copy", volumeMounts=[plugins])
     spec["initContainers"] = [copy, *spec["initContainers"]]
     site.create("v1", "Pod", "a", spec=spec)
+    site.journal.wait_for("401", "a", "leasehold")
+    site.ready(1)
+
+    mended = {"stringData": {"kubeconfig": json.dumps(kubeconfig)}}
+    site.kubectl("patch", "secret/witness", f"--patch={json.dumps(mended)}")
+    site.kubectl("annotate", "pod/a", "example.com/nudge=1")  # or the kubelet takes a minute
     site.journal.next_term()
     assert site.holder() == "east-a"
+    assert container_status(site.journal.pods["a"], "leasehold")["restartCount"] == 0
 
 
 def test_the_api_server_refuses_an_app_that_froze_after_its_check(site):
-    rules = [{"apiGroups": [""], "resources": ["configmaps"], "resourceNames": ["a", "b"]}]
+    rules = [
+        {"apiGroups": [""], "resources": ["configmaps"], "resourceNames": ["a", "b"]},
+        {"apiGroups": [""], "resources": ["events"]},
+    ]
     site.install(admissionFence={"enabled": True, "rules": rules}, lease=SHORT)
     site.kubectl("create", "role", "app", "--verb=create", "--resource=configmaps")
     account = f"--serviceaccount={site.namespace}:app"
@@ -132,3 +143,8 @@ def test_the_api_server_refuses_an_app_that_froze_after_its_check(site):
     assert "is held by b, and this write is from a" in late
     assert "201" in site.journal.wait_for("wrote", "b").message
     assert site.get("configmaps/a")["code"] == 404
+
+    def messages():
+        return [event["message"] for event in site.get("events")["items"]]
+
+    eventually(lambda: "a released the Lease" in messages(), "the old sidecar's last Event")
