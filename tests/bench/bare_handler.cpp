@@ -10,7 +10,7 @@
 int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape)
   const std::span arguments{argv, static_cast<std::size_t>(argc)};
   if (arguments.size() != 2) {
-    std::fputs("usage: bare-handler PORT\n", stderr);
+    (void)std::fputs("usage: bare-handler PORT\n", stderr);
     return 2;
   }
   constexpr int kThreads = 32;  // it needs one for each connection

@@ -81,7 +81,7 @@ int status(const Options& options) {
 
 int watch(const Options& options) {
   // As PID 1 we would ignore a signal that has no handler.
-  for (const int number : {SIGTERM, SIGINT}) std::signal(number, [](int) { _exit(kYes); });
+  for (const int number : {SIGTERM, SIGINT}) (void)std::signal(number, [](int) { _exit(kYes); });
   SidecarClient sidecar{options};
   Answer status = sidecar.get(Target{"/status"});
   while (true) {

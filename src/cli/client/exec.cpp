@@ -83,7 +83,7 @@ int exec(const Options& options) {
   Program program{.path = *path, .arguments = options.command};
 
   const sigset_t signals = handled_signals();
-  std::signal(SIGCHLD, SIG_DFL);  // if our parent ignored it, exit codes would be lost
+  (void)std::signal(SIGCHLD, SIG_DFL);  // if our parent ignored it, exit codes would be lost
   pthread_sigmask(SIG_BLOCK, &signals, &program.signal_mask);
   become_subreaper();
   std::array<int, 2> ends{};

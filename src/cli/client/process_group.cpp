@@ -69,7 +69,7 @@ ProcessGroup::ProcessGroup(Program program, std::uint64_t token, int lifeline) {
     setpgid(leader_, leader_);  // as the child does, so that the group exists whoever runs first
     return;
   }
-  std::signal(SIGPIPE, SIG_DFL);
+  (void)std::signal(SIGPIPE, SIG_DFL);
   pthread_sigmask(SIG_SETMASK, &program.signal_mask, nullptr);
   // The command holds the lifeline too, for when all of our processes are killed at once.
   if (setpgid(0, 0) == 0 && arm_tripwire(ends[0]) && arm_tripwire(ends[1]) &&

@@ -135,7 +135,7 @@ http::Response SidecarClient::exchange(std::string_view method, const Target& ta
 }
 
 void say(std::string_view message) {
-  std::fputs(fmt::format("leasehold: {}\n", message).c_str(), stderr);
+  (void)std::fputs(fmt::format("leasehold: {}\n", message).c_str(), stderr);
 }
 
 }  // namespace leasehold::client
