@@ -156,6 +156,7 @@ def test_an_attached_app_may_drain_for_as_long_as_it_needs(box):
         b = box.follower("b", timings=FAST)
         a.terminate()
         attachment.until(state="draining", reason="shutdown")
+        assert "no time limit" in a.status()["summary"]
         b.stays(FAST.deadline + FAST.duration + 0.5, leader=False, name="a")
         assert a.post("/stop?wait=20s").has(released=True)
     assert a.wait_exit() == 0
