@@ -11,3 +11,19 @@ simulation = executable(
   build_by_default: false,
 )
 test('simulation', simulation, timeout: 300)
+
+doctest_dep = dependency('doctest', required: false, disabler: true, include_type: 'system')
+unit = executable(
+  'unit-tests',
+  'unit/main.cpp',
+  'simulation/sidecar.cpp',
+  'unit/election_test.cpp',
+  'unit/fuzz_test.cpp',
+  'unit/kube_test.cpp',
+  'unit/text_test.cpp',
+  dependencies: [core_dep, doctest_dep],
+  link_args: link_args,
+  override_options: ['optimization=0'],
+  build_by_default: false,
+)
+test('unit', unit, timeout: 300)

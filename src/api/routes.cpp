@@ -1,9 +1,9 @@
 #include "api/routes.hpp"
 
 #include <openssl/crypto.h>
-#include <strings.h>
 
 #include <algorithm>
+#include <cctype>
 
 #include "api/parameters.hpp"
 #include "base/duration.hpp"
@@ -113,7 +113,8 @@ bool Routes::is_authorised(std::string_view authorization) const {
   constexpr std::string_view kScheme = "bearer ";
   return secret_.empty() ||
          (authorization.size() == kScheme.size() + secret_.size() &&
-          strncasecmp(authorization.data(), kScheme.data(), kScheme.size()) == 0 &&
+          std::ranges::equal(authorization.substr(0, kScheme.size()), kScheme, {},
+                             [](unsigned char letter) { return std::tolower(letter); }) &&
           CRYPTO_memcmp(&authorization[kScheme.size()], secret_.data(), secret_.size()) == 0);
 }
 

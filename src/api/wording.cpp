@@ -12,7 +12,7 @@ namespace leasehold::api {
 using election::Awaiting;
 using election::Mode;
 
-Wording::Wording(const election::Settings& settings, std::string lease)
+Wording::Wording(const election::Settings& settings, std::string_view lease)
     : settings_(settings), identity_json_(quote(settings.identity)), lease_json_(quote(lease)) {}
 
 Duration Wording::valid_for(const View& view) const {
@@ -71,9 +71,10 @@ std::string Wording::summary(const election::Status& status) const {
     case Awaiting::quiet:
       return "Our writes land but their replies are lost: letting another pod take over.";
     case Awaiting::app_to_stop:
-      return fmt::format(
-          "Draining: waiting for the app to call POST /stop, or for {} without an attached app.",
-          format_duration(settings_.drain_timeout));
+      return fmt::format("Draining: waiting for the app to call POST /stop, for at most {}.",
+                         format_duration(settings_.drain_timeout));
+    case Awaiting::attached_app_to_stop:
+      return "Draining: waiting for the attached app to call POST /stop, with no time limit.";
     case Awaiting::release:
       return "Draining: the app has stopped; waiting for the API server to release the Lease.";
   }

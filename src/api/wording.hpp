@@ -10,7 +10,7 @@ namespace leasehold::api {
 // What answers say of a status, to programs and to people.
 class Wording {
  public:
-  Wording(const election::Settings& settings, std::string lease);
+  Wording(const election::Settings& settings, std::string_view lease);
 
   [[nodiscard]] const election::Settings& settings() const { return settings_; }
   [[nodiscard]] Duration valid_for(const View& view) const;

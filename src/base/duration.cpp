@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <ranges>
 
 #include "base/text.hpp"
 
@@ -48,10 +49,17 @@ std::optional<Duration> take_term(std::string_view& text) {
   const auto most = static_cast<std::uint64_t>(Duration::max() / unit->length);
   if (!count || *count >= most) return std::nullopt;
   Duration part{};
-  for (auto digit = fraction.rbegin(); digit != fraction.rend(); ++digit) {
-    part = (part + (*digit - '0') * unit->length) / 10;
+  for (const char digit : std::views::reverse(fraction)) {
+    part = (part + (digit - '0') * unit->length) / 10;
   }
   return static_cast<std::int64_t>(*count) * unit->length + part;
+}
+
+std::string in_units_of(Duration unit, Duration span) {
+  std::string text = fmt::format("{}.{:09}", span / unit, (span % unit * (1s / unit)).count());
+  text.erase(text.find_last_not_of('0') + 1);
+  if (text.ends_with('.')) text.pop_back();
+  return text;
 }
 
 }  // namespace
@@ -69,16 +77,11 @@ std::optional<Duration> parse_duration(std::string_view text) {
 }
 
 std::string format_duration(Duration span) {
-  using std::chrono::duration;
-  if (span > 0s && span < 1s) {
-    return fmt::format("{}ms", duration<double, std::milli>(span).count());
-  }
+  if (span > 0s && span < 1s) return in_units_of(1ms, span) + "ms";
   std::string text;
   if (span >= 1h) text += fmt::format("{}h", span / 1h);
   if (span % 1h >= 1min) text += fmt::format("{}m", span % 1h / 1min);
-  if (span % 1min != 0s || text.empty()) {
-    text += fmt::format("{}s", duration<double>(span % 1min).count());
-  }
+  if (span % 1min != 0s || text.empty()) text += in_units_of(1s, span % 1min) + "s";
   return text;
 }
 

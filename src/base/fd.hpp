@@ -38,7 +38,7 @@ class Flag {
   void raise() const;
   void lower() const;
   // False if the deadline came first.
-  bool wait(Instant deadline) const;
+  [[nodiscard]] bool wait(Instant deadline) const;
   [[nodiscard]] bool raised() const { return wait(kLongAgo); }
   [[nodiscard]] int fd() const { return event_.get(); }
 

@@ -24,8 +24,8 @@ std::optional<WallTime> take_calendar_time(const char*& text, const char* format
 }
 
 unsigned char* as_bytes(char* text) { return reinterpret_cast<unsigned char*>(text); }
-const unsigned char* as_bytes(const char* text) {
-  return reinterpret_cast<const unsigned char*>(text);
+const unsigned char* as_bytes(std::string_view text) {
+  return reinterpret_cast<const unsigned char*>(text.data());
 }
 
 }  // namespace
@@ -67,8 +67,8 @@ std::string random_name(std::size_t length) {
 
 std::string base64_encode(std::string_view bytes) {
   std::string text(((bytes.size() + 2) / 3 * 4) + 1, '\0');
-  text.resize(EVP_EncodeBlock(as_bytes(text.data()), as_bytes(bytes.data()),
-                              static_cast<int>(bytes.size())));
+  text.resize(
+      EVP_EncodeBlock(as_bytes(text.data()), as_bytes(bytes), static_cast<int>(bytes.size())));
   return text;
 }
 
@@ -79,7 +79,7 @@ std::optional<std::string> base64_decode(std::string_view text) {
   int body = 0;
   int tail = 0;
   EVP_DecodeInit(decoder.get());
-  if (EVP_DecodeUpdate(decoder.get(), as_bytes(bytes.data()), &body, as_bytes(text.data()),
+  if (EVP_DecodeUpdate(decoder.get(), as_bytes(bytes.data()), &body, as_bytes(text),
                        static_cast<int>(text.size())) < 0 ||
       EVP_DecodeFinal(decoder.get(), as_bytes(bytes.data()) + body, &tail) < 0) {
     return std::nullopt;
@@ -104,7 +104,8 @@ std::optional<WallTime> parse_time(const std::string& text) {
   if (!time) return std::nullopt;
   if (*cursor == '.') {
     std::chrono::microseconds place = 1s;
-    while (*++cursor >= '0' && *cursor <= '9') *time += (*cursor - '0') * (place /= 10);
+    for (++cursor; *cursor >= '0' && *cursor <= '9'; ++cursor)
+      *time += (*cursor - '0') * (place /= 10);
   }
   std::tm zone{};
   cursor = strptime(cursor, "%z", &zone);

@@ -15,8 +15,8 @@ namespace {
 constexpr int kBadUsage = 2;
 
 constexpr const char* kAbout =
-    "leasehold holds a Kubernetes Lease for its pod, and tells the app over localhost HTTP whether "
-    "it may act.";
+    "leasehold holds a Kubernetes Lease for its pod, and tells the app over\n"
+    "localhost HTTP whether it may act.";
 constexpr const char* kExamples = R"(Examples:
   # Campaign for the Lease "demo", with the credentials that kubectl uses
   leasehold run --lease demo
@@ -38,7 +38,35 @@ constexpr const char* kRunExamples = R"(Examples:
   # Take over only when no active site does, through a Lease in a third cluster
   leasehold run --lease site --ha-mode standby --kubeconfig witness.yaml
 
+Every flag is also a variable: --lease-duration is LEASEHOLD_LEASE_DURATION.
 Durations are written as in Go: 500ms, 20s, 1m30s.)";
+
+// Lays help out as kubectl does: each flag on a line, with its meaning below.
+class HelpFormatter final : public CLI::Formatter {
+ public:
+  HelpFormatter() {
+    column_width(10);
+    enable_footer_formatting(false);
+    enable_description_formatting(false);
+    label("OPTIONS", "flags");
+    label("SUBCOMMAND", "COMMAND");
+    label("POSITIONALS", "Arguments");
+  }
+
+  std::string make_usage(const CLI::App* app, std::string name) const override {
+    return fmt::format("Usage:\n  {}\n", trim(Formatter::make_usage(app, std::move(name))));
+  }
+
+  std::string make_option(const CLI::Option* option, bool is_positional) const override {
+    const std::string& preset = option->get_default_str();
+    const bool takes_value = !is_positional && option->get_expected_min() > 0;
+    return fmt::format("  {}{}{}\n      {}\n",
+                       is_positional ? option->get_name(true) : make_option_name(option, false),
+                       takes_value ? " " + option->get_type_name() : "",
+                       preset.empty() ? "" : " (default " + preset + ")",
+                       option->get_description());
+  }
+};
 
 // Adds the flags of one heading, each also a LEASEHOLD_ variable. They are taken as text and
 // checked by us, because CLI11 silently skips a variable that fails one of its own validators.
@@ -129,8 +157,9 @@ class ClientCommand {
       : command_(*app.add_subcommand(name, about)), options_(options) {
     command_.footer(fmt::format("Example:\n  {}", example))->callback(std::move(run));
     const Group finding{command_, "Finding the sidecar"};
-    finding.text("--url", options.url, "URL", "http://HOST:PORT or unix:PATH");
-    finding.text("--auth-file", options.auth_file, "FILE", "The sidecar's secret, if it has one");
+    finding.text("--url", options.url, "URL", "http://HOST:PORT or unix:PATH; also $LEASEHOLD_URL");
+    finding.text("--auth-file", options.auth_file, "FILE",
+                 "The sidecar's secret, if it has one; also $LEASEHOLD_AUTH_FILE");
   }
 
   ClientCommand& output() {
@@ -200,9 +229,10 @@ void add_client_commands(CLI::App& app, client::Options& options, int& exit_code
 
 int dispatch(int argc, char** argv) {
   CLI::App app{kAbout, "leasehold"};
+  app.formatter(std::make_shared<HelpFormatter>());
+  app.group("Commands");
+  app.option_defaults()->group("Flags");
   app.set_help_flag("-h,--help", "Show this help");
-  app.get_formatter()->column_width(34);
-  app.get_formatter()->enable_footer_formatting(false);
   app.set_version_flag("--version", "leasehold " LEASEHOLD_VERSION, "Show the version");
   app.require_subcommand(0, 1);
 
@@ -211,6 +241,7 @@ int dispatch(int argc, char** argv) {
   int exit_code = 0;
   add_run(app, flags);
   add_client_commands(app, options, exit_code);
+  for (CLI::App* command : app.get_subcommands({})) command->get_help_ptr()->group("Flags");
   app.footer(kExamples);
   try {
     app.parse(argc, argv);

@@ -93,7 +93,7 @@ struct Request {
   std::optional<Record> base;  // none to create the Lease
   std::string holder;
   std::chrono::seconds duration{};
-  WallTime time{};
+  WallTime time;
   std::chrono::seconds settling{};
   bool clear_handover = false;
   std::optional<Transition> transition;

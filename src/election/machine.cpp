@@ -69,7 +69,10 @@ Status Machine::status() const {
     role.reason = drain_->reason;
     status.draining_since = drain_->since;
     status.awaiting = now_ < view_.settled_at() ? Awaiting::settling : Awaiting::release;
-    if (app_.active()) status.awaiting = Awaiting::app_to_stop;
+    if (app_.active()) {
+      status.awaiting =
+          app_.will_confirm(now_) ? Awaiting::attached_app_to_stop : Awaiting::app_to_stop;
+    }
   } else if (const auto objection = app_.against_beginning(now_)) {
     role.state = State::stopped;
     role.reason = objection->reason;

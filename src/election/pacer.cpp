@@ -32,7 +32,14 @@ void Pacer::send(const Sent& sent) {
   last_sent_at_ = sent.at;
 }
 
-Pacer::Sent Pacer::take_reply() { return std::exchange(in_flight_, std::nullopt).value(); }
+Pacer::Sent Pacer::take_reply(Instant now, Outcome outcome) {
+  const Sent sent = std::exchange(in_flight_, std::nullopt).value();
+  fastest_reply_ = std::min(fastest_reply_, now - sent.at);
+  if (sent.operation == Operation::acquire) {
+    time_in_crowd_ = outcome == Outcome::conflict ? now - sent.at - fastest_reply_ : 0s;
+  }
+  return sent;
+}
 
 void Pacer::write_confirmed() {
   backoff_.reset();
@@ -63,7 +70,9 @@ void Pacer::review(Instant now, const LeaseView& view, bool wants_to_write) {
   if (doubted_ || in_flight_) return;
 
   if (const auto write = std::exchange(unconfirmed_, std::nullopt)) {
-    if (view.ours() && view.changed_at() > write->at) note_unconfirmed_landing(now, write->at);
+    const bool landed =
+        view.ours() && view.version() > write->based_on && view.changed_at() >= write->at;
+    if (landed) note_unconfirmed_landing(now, write->at);
   }
   if (!wants_to_write) {
     backoff_.reset();

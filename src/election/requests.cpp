@@ -11,6 +11,7 @@ namespace {
 constexpr Duration kKeepWarm = 55s;
 // The admission policy's cache is expected to lag, but not by this much.
 constexpr Duration kAdmissionIsLate = 250ms;
+constexpr Duration kLongestCrowdDelay = 25ms;
 constexpr std::string_view kAnyone = "any";
 
 }  // namespace
@@ -30,7 +31,7 @@ void Machine::on(const WatchChanged& changed) {
 }
 
 void Machine::on(const Replied& reply) {
-  const Pacer::Sent sent = pacer_.take_reply();
+  const Pacer::Sent sent = pacer_.take_reply(now_, reply.outcome);
   if (sent.operation == Operation::read) {
     on_read(sent, reply);
   } else if (sent.operation == Operation::admit) {
@@ -192,7 +193,12 @@ Instant Machine::our_turn() const {
     return std::max(view_.free_at(), in_contact_since_) +
            std::max(settings_.standby_delay, 3 * place) + yield;
   }
-  return view_.free_at() + (target.empty() || target == kAnyone ? 0s : place) + yield;
+  // Everyone sees a release at once, and a crowd of writes slows the one that wins. Whoever was far
+  // back in the last such crowd holds off for that long. Among a few candidates it is next to none.
+  const bool is_released = view_.record() && view_.record()->holder.empty();
+  const Duration crowd =
+      is_released ? std::min({pacer_.time_in_crowd(), kLongestCrowdDelay, place / 2}) : 0s;
+  return view_.free_at() + (target.empty() || target == kAnyone ? 0s : place) + yield + crowd;
 }
 
 Request Machine::compose(Operation operation, WallTime wall) {

@@ -45,7 +45,7 @@ struct Record {
   Version version = 0;
   std::string holder;
   std::chrono::seconds duration{};
-  WallTime renewed{};
+  WallTime renewed;
   std::size_t spec_digest = 0;  // differs whenever the spec does
   std::string handover_to;
   std::chrono::seconds settling{};  // how long a term from before a deletion may yet last
@@ -76,6 +76,7 @@ enum class Awaiting : std::uint8_t {
   admission,
   quiet,
   app_to_stop,
+  attached_app_to_stop,
   release,
 };
 
@@ -103,6 +104,9 @@ struct Status {
   Instant draining_since = kNever;
 
   [[nodiscard]] bool leading() const { return role.state == State::leader; }
+  [[nodiscard]] bool awaits_app() const {
+    return awaiting == Awaiting::app_to_stop || awaiting == Awaiting::attached_app_to_stop;
+  }
   bool operator==(const Status&) const = default;
 };
 

@@ -1,6 +1,8 @@
 #include "http/client.hpp"
 
 #include <array>
+#include <locale>
+#include <mutex>
 
 #include "base/text.hpp"
 #include "http/coding.hpp"
@@ -56,6 +58,13 @@ class ClientExchange final : public OwnedStream {
   std::size_t received_ = 0;
 };
 
+// cpp-httplib compiles a regex on each thread, which fills a shared libstdc++ table with no lock.
+void prime_locale() {
+  const auto& letters = std::use_facet<std::ctype<char>>(std::locale{});
+  for (int code = 0; code <= UCHAR_MAX; ++code) letters.narrow(static_cast<char>(code), '\0');
+  letters.widen(' ');
+}
+
 httplib::Request encode(const Request& request, const Url& url) {
   httplib::Request encoded;
   encoded.method = request.method;
@@ -75,6 +84,8 @@ httplib::Request encode(const Request& request, const Url& url) {
 class Client::Protocol : private httplib::ClientImpl {
  public:
   Protocol() : ClientImpl("") {
+    static std::once_flag primed;
+    std::call_once(primed, prime_locale);
     set_path_encode(false);
     set_decompress(false);
   }

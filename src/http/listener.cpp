@@ -13,7 +13,9 @@ namespace leasehold::http {
 namespace {
 
 constexpr int kSpareThreads = 4;
-constexpr std::size_t kStackSize = 256 * limits::kKiB;
+// Only what is touched counts. glibc keeps 40 MiB of used stacks, so larger ones mean that fewer
+// are kept; from 2 MiB one could be given a huge page.
+constexpr std::size_t kStackSize = 1536 * limits::kKiB;
 constexpr std::size_t kCrowd = 64;
 
 }  // namespace

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <cstdint>
 #include <span>
 #include <string>
 #include <string_view>
@@ -14,7 +15,7 @@ class Peer {
  public:
   explicit Peer(Fd socket) : socket_(std::move(socket)) {}
 
-  enum class Head { complete, absent, too_large, too_slow };
+  enum class Head : std::uint8_t { complete, absent, too_large, too_slow };
   // Buffers the next request's head, so that the parser never waits for a slow client.
   Head await_head();
   // The buffered head, to adjust before it is parsed.

@@ -45,6 +45,7 @@ void trust_system_roots(SSL_CTX* context) {
 
 void trust_only(SSL_CTX* context, const std::string& pem) {
   for (const auto& root : read_certificates(pem, "the certificate authority")) {
+    X509_check_purpose(root.get(), -1, 0);  // fills its cache now, before threads share it
     X509_STORE_add_cert(SSL_CTX_get_cert_store(context), root.get());
   }
 }

@@ -37,9 +37,10 @@ std::string advice(int status, const StatusBody& body, std::string_view verb,
                        object.resource->plural, object.space, object.resource->advice_on_rights);
   }
   if (status == 404 && body.kind == "namespaces") return "create the namespace or pass --namespace";
-  if (status == 404 && body.kind.empty()) return "check the server's URL";
+
   if (status == 429) return "it is shedding load; give leasehold a FlowSchema";
-  return status >= 500 ? "check the API server and etcd" : "it gave this reason";
+  if (status >= 500) return "check the API server and etcd";
+  return body.message.empty() ? "check the server's URL" : "it gave this reason";
 }
 
 std::string explain(const http::Response& response, std::string_view verb,

@@ -83,7 +83,7 @@ const Json& list_field(const Json& object, Path path) {
 
 std::uint64_t version_of(const Json& object) {
   const auto version = parse_unsigned(text_field(object, {"metadata", "resourceVersion"}));
-  if (!version) throw Error("its resourceVersion is not a number");
+  if (!version) throw Error("the API server sent an object whose resourceVersion is not a number");
   return *version;
 }
 

@@ -96,7 +96,7 @@ election::Record decode_lease(Json&& lease, const ObjectName& name) {
           parse_unsigned(annotation(lease, kSettling)).value_or(0), limits::kLongestSetting / 1s)},
       .transition = decode_transition(annotation(lease, kLastTransition))};
   if (record.uid.empty() || text_field(lease, {"metadata", "name"}) != name.name) {
-    throw Error("it is not the Lease {}", name.text());
+    throw Error("the API server sent something other than the Lease {}", name.text());
   }
   number_field(lease, {"spec", "leaseTransitions"});  // so that encoding can't fail on it
   lease["metadata"].erase("managedFields");  // the server keeps them when they are left out

@@ -15,10 +15,10 @@ using App = election::PodView::App;
 constexpr std::chrono::seconds kGraceMargin = 2s;
 
 template <typename Predicate>
-const Json& find_in(const Json& object, Path list, Predicate matches) {
+const Json& find_in(const Json& object, Path list, const Predicate& matches) {
   static const Json none;
   const Json& entries = list_field(object, list);
-  const auto found = std::find_if(entries.begin(), entries.end(), matches);
+  const auto found = std::find_if(entries.begin(), entries.end(), std::cref(matches));
   return found == entries.end() ? none : *found;
 }
 

@@ -42,7 +42,7 @@ void Watch::run() {
       backoff.reset();
     } else {
       if (!error.empty()) handlers_.on_health(error);
-      replace_.wait(now + std::max(backoff.next(), retry_after));
+      (void)replace_.wait(now + std::max(backoff.next(), retry_after));
     }
     if (replace_.raised()) connection_.close();
     replace_.lower();
@@ -52,22 +52,20 @@ void Watch::run() {
 std::uint64_t Watch::list() {
   const auto reply = connection_.call("list", object_, {.target = selection_},
                                       BootClock::now() + timing_.request_timeout);
-  try {
-    Json listed = parse_json(reply.body);
-    const std::uint64_t version = version_of(listed);
-    if (list_field(listed, {"items"}).empty()) {
-      if (!listed.contains("items")) throw Error("it is not a list");
-      handlers_.on_object(nullptr, version);
-    } else {
-      Json& object = listed["items"].front();
-      const std::uint64_t own_version = version_of(object);
-      handlers_.on_object(std::move(object), own_version);
-    }
-    return version;
-  } catch (const Error& error) {
-    throw Error("cannot use the API server's list of {}: {}", object_.resource->plural,
-                error.what());
+  Json listed;
+  const std::uint64_t version = blaming("cannot use the API server's list", [&] {
+    listed = parse_json(reply.body);
+    if (!listed.contains("items")) throw Error("it has no items");
+    return version_of(listed);
+  });
+  if (list_field(listed, {"items"}).empty()) {
+    handlers_.on_object(nullptr, version);
+  } else {
+    Json& object = listed["items"].front();
+    const std::uint64_t own_version = version_of(object);
+    handlers_.on_object(std::move(object), own_version);
   }
+  return version;
 }
 
 void Watch::watch(std::uint64_t from) {

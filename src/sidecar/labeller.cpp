@@ -17,7 +17,8 @@ Labeller::Labeller(kube::OwnPod pod, kube::Watch::Timing timing, Duration sweep_
 void Labeller::run() {
   Backoff backoff{timing_.longest_backoff / 16, timing_.longest_backoff};
   while (true) {
-    changed_.wait(sweep_at_);
+    (void)changed_.wait(sweep_at_);
+    busy_ = true;
     changed_.lower();
     bool failed = false;
     // Each goes ahead even if the other fails.
@@ -34,6 +35,7 @@ void Labeller::run() {
       changed_.raise();
     } else {
       backoff.reset();
+      busy_ = false;
     }
   }
 }
@@ -42,6 +44,11 @@ void Labeller::set_leading(bool leading) {
   leading_ = leading;
   sweep_at_ = leading ? kLongAgo : kNever;
   changed_.raise();
+}
+
+void Labeller::flush(Instant deadline) {
+  while ((changed_.raised() || busy_) && BootClock::now() < deadline)
+    std::this_thread::sleep_for(200us);
 }
 
 void Labeller::set_labelled(bool labelled) {

@@ -18,6 +18,8 @@ class Labeller {
   void set_leading(bool leading);
   // What our Pod shows.
   void set_labelled(bool labelled);
+  // Lets the label come off before the process exits.
+  void flush(Instant deadline);
 
  private:
   void correct_own();
@@ -29,6 +31,7 @@ class Labeller {
   kube::Connection connection_;
   Log& log_;
   Flag changed_;
+  std::atomic<bool> busy_ = false;
   std::atomic<bool> leading_ = false;
   std::atomic<bool> labelled_ = false;
   std::atomic<Instant> sweep_at_ = kNever;

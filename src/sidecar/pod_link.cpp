@@ -25,6 +25,10 @@ void PodLink::start() {
   if (labeller_) std::thread{[this] { labeller_->run(); }}.detach();
 }
 
+void PodLink::flush(Instant deadline) {
+  if (labeller_) labeller_->flush(deadline);
+}
+
 void PodLink::set_leading(bool leading) {
   if (labeller_) labeller_->set_leading(leading);
 }

@@ -16,6 +16,7 @@ class PodLink {
           kube::Credentials& credentials, api::Election& election, Log& log);
 
   void start();
+  void flush(Instant deadline);
   // These never block.
   void set_leading(bool leading);
   void check_whether_app_has_exited();

@@ -20,7 +20,7 @@
 namespace leasehold::sidecar {
 namespace {
 
-constexpr Duration kFarewell = 250ms;  // for each of answers, Events and log lines
+constexpr Duration kFarewell = 250ms;  // for each of answers, the label, Events and log lines
 constexpr std::size_t kSecretLength = 40;
 
 // In a pod the app may have any uid, and the volume keeps others out. Elsewhere the mode must.
@@ -160,13 +160,14 @@ void Sidecar::on_signal(int signal) {
   }
   log_.write(Level::info, "shutting down", fields);
   const api::View view = coordinator_.submit(election::Shutdown{});
-  if (pod_ && signal == SIGTERM && view.status().awaiting == election::Awaiting::app_to_stop) {
+  if (pod_ && signal == SIGTERM && view.status().awaits_app()) {
     pod_->check_whether_app_has_exited();
   }
 }
 
 void Sidecar::exit() {
   server_.await_answers(BootClock::now() + kFarewell);
+  if (pod_) pod_->flush(BootClock::now() + kFarewell);
   if (events_) events_->flush(kFarewell);
   log_.flush(kFarewell);
   std::_Exit(0);

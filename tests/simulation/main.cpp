@@ -63,7 +63,7 @@ int sweep(std::uint64_t first, std::uint64_t count) {
 }  // namespace
 }  // namespace leasehold::simulation
 
-int main(int argc, char** argv) {
+int main(int argc, char** argv) try {
   using namespace leasehold;
   std::uint64_t first = 1;
   std::uint64_t count = 10'000;
@@ -78,4 +78,7 @@ int main(int argc, char** argv) {
     (flag == "--first" ? first : count) = *value;
   }
   return simulation::sweep(first, count);
+} catch (const std::exception& error) {
+  (void)std::fputs(error.what(), stderr);
+  return 2;
 }

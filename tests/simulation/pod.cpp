@@ -40,7 +40,10 @@ Pod::Pod(World& world, Store& store, Ledger& ledger, const std::string& name,
 void Pod::kill_sidecar() {
   if (!sidecar.running()) return;
   disturb(world_.now());
-  if (terminating_) return replace();
+  if (terminating_) {
+    replace();
+    return;
+  }
   sidecar.kill();
   attachment_ = 0;
   attached_since_told_ = poll_pending_ = false;
@@ -111,7 +114,10 @@ void Pod::check_not_overtaken(const std::string& winner) const {
 }
 
 void Pod::start_sidecar(bool resume) {
-  if (!may_start(resume)) return world_.after(1s, [this, resume] { start_sidecar(resume); });
+  if (!may_start(resume)) {
+    world_.after(1s, [this, resume] { start_sidecar(resume); });
+    return;
+  }
   sidecar.start(resume);
   report_status(view_.app);
 }

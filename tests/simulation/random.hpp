@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <utility>
 
 #include "base/time.hpp"
 
@@ -18,7 +19,7 @@ class Random {
     return mixed ^ (mixed >> 31U);
   }
   std::size_t below(std::size_t bound) { return next() % bound; }
-  bool percent(int chance) { return chance > 0 && static_cast<int>(below(100)) < chance; }
+  bool percent(int chance) { return chance > 0 && std::cmp_less(below(100), chance); }
   Duration up_to(Duration most) { return Duration{below(most.count() + 1)}; }
   // Short spans are as likely as long ones, so that races of every width come up.
   Duration any_scale(Duration most) { return up_to(most / (1U << below(10))); }

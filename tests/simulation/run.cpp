@@ -101,7 +101,7 @@ void Run::add_pod(std::size_t index) {
 
   // Mostly at the two ends of what the guarantee allows.
   const double spread =
-      World::seconds(settings.lease_duration) / World::seconds(settings.renew_deadline) - 1;
+      (World::seconds(settings.lease_duration) / World::seconds(settings.renew_deadline)) - 1;
   const double skew = random_.percent(20) ? static_cast<double>(random_.below(1000)) / 1000
                                           : static_cast<double>(random_.below(2));
   const Clocks clocks{.uptime = random_.any_scale(1000h),

@@ -73,9 +73,11 @@ void Sidecar::deliver(Duration delay, std::function<void()> action) {
   world_.after(delay, [this, process = process_, action = std::move(action)]() mutable {
     if (process != process_ || !running()) return;
     // After a thaw, threads wake in any order.
-    if (frozen())
-      return deliver(frozen_until_ - world_.now() + world_.random.up_to(1ms), std::move(action));
-    action();
+    if (frozen()) {
+      deliver(frozen_until_ - world_.now() + world_.random.up_to(1ms), std::move(action));
+    } else {
+      action();
+    }
   });
 }
 
@@ -138,11 +140,12 @@ void Sidecar::open_watch() {
   deliver(delay(), [this, watch = ++watches_] {
     if (watch != watches_) return;
     if (world_.random.percent(std::max(link.lost_requests, link.lost_replies))) {
-      return deliver(settings.request_timeout(), [this, watch] {
+      deliver(settings.request_timeout(), [this, watch] {
         if (watch != watches_) return;
         feed(election::WatchChanged{"timed out"});
         open_watch();
       });
+      return;
     }
     watching_ = true;
     deliver(delay(), [this, listed = read_store(), missed = store_.current().version] {

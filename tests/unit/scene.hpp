@@ -1,0 +1,69 @@
+#pragma once
+
+#include <deque>
+
+#include "../simulation/sidecar.hpp"
+
+namespace leasehold::test {
+
+// A few candidates on an instant network, at the default 20s/15s/2s. Each step returns everyone's
+// state, so that a test reads as a transcript.
+class Scene {
+ public:
+  Scene() {
+    store.on_change = [this](const election::Seen& seen) {
+      for (auto& sidecar : sidecars_) sidecar.on_store_change(seen);
+    };
+  }
+
+  std::string join(const std::string& name, election::Settings settings = {}) {
+    if (settings.identity.empty()) settings.identity = name;
+    auto& sidecar = sidecars_.emplace_back(world_, store, name, settings, simulation::Clocks{});
+    sidecar.link.longest_delay = 0s;
+    sidecar.on_status = sidecar.on_release = [] {};
+    sidecar.on_exit = [&sidecar] { sidecar.kill(); };
+    sidecar.start(false);
+    return after(0s);
+  }
+
+  std::string after(Duration span) {
+    world_.run_for(span + 1us);
+    std::string line;
+    for (const auto& sidecar : sidecars_) {
+      const election::Role& role = sidecar.status().role;
+      line += fmt::format("{}{} {}", line.empty() ? "" : ", ", sidecar.name,
+                          sidecar.running() ? name_of(role.state) : "gone");
+      if (role.reason > election::Reason::not_started)
+        line += fmt::format(":{}", name_of(role.reason));
+    }
+    return line;
+  }
+
+  std::string send(const std::string& name, const election::Event& event) {
+    return (*this)[name].feed(event) ? after(0s) : "refused";
+  }
+  std::string tell(const std::string& name) { return send(name, election::Telling{token(name)}); }
+  election::Token token(const std::string& name) { return (*this)[name].status().role.token; }
+
+  void cut_off(const std::string& name) {
+    (*this)[name].link = {.lost_requests = 100, .lost_events = 100, .longest_delay = 0s};
+  }
+  void heal(const std::string& name) { (*this)[name].link = {.longest_delay = 0s}; }
+
+  simulation::Sidecar& operator[](const std::string& name) {
+    return *std::ranges::find(sidecars_, name, &simulation::Sidecar::name);
+  }
+  [[nodiscard]] const election::Record& record() const { return store.current().record.value(); }
+  [[nodiscard]] std::string transition() const {
+    const auto& last = record().transition.value();
+    return fmt::format("{} > {}: {}", last.from, last.to, last.reason);
+  }
+
+  simulation::Store store;
+
+ private:
+  simulation::World world_{1, nullptr};
+  std::deque<simulation::Sidecar> sidecars_;
+};
+
+}  // namespace leasehold::test
