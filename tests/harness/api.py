@@ -4,6 +4,7 @@ import http.client
 import json
 import ssl
 import threading
+import time
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,8 @@ from urllib.parse import urlsplit
 from .process import PATIENCE
 
 Json = dict[str, Any]
+
+_LONGEST_IDLE = 60  # seconds; the API server hangs up after 90
 
 
 class ApiError(Exception):
@@ -63,11 +66,13 @@ class Api:
             "Content-Type": f"application/{kind}",
         }
         # Taken out while in use, so that a failure discards it.
-        connection = vars(self._local).pop("connection", None) or self.connect()
+        connection, used = vars(self._local).pop("idle", (self.connect(), 0.0))
+        if time.monotonic() - used > _LONGEST_IDLE:
+            connection.close()  # the request opens it again
         connection.request(method, path, None if body is None else json.dumps(body), headers)
         response = connection.getresponse()
         data: bytes = response.read()
-        self._local.connection = connection
+        self._local.idle = connection, time.monotonic()
         if response.status >= 400:
             raise ApiError(response.status, data.decode())
         return data
