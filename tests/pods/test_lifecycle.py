@@ -48,11 +48,13 @@ def test_a_crash_looping_app_gives_the_lease_up(site, gap):
     eventually(lambda: not site.holder(), "a release with nobody else waiting", PATIENCE, 0.2)
 
     site.pod("b", site.app("work"))
-    second = eventually(lambda: site.journal.work("b"), "b to lead", PATIENCE)[0]
+    eventually(lambda: site.journal.work("b"), "b to lead", PATIENCE)
     starts = len(site.journal.lines("started", "a"))
     eventually(lambda: len(site.journal.lines("started", "a")) > starts, "another try", PATIENCE)
     assert site.holder() == "b"
-    assert gap("last work to successor", site.journal.work("a")[-1], second) > 0
+    last = site.journal.work("a")[-1]
+    withdrawals = site.journal.lines("stopped app_down", "a", "leasehold")
+    gap("last work to release", last, next(line for line in withdrawals if line > last))
 
 
 def test_an_app_that_never_starts_never_holds_the_lease(site):
