@@ -102,7 +102,7 @@ def test_every_flag_is_a_value(helm):
     settings = {name for name in names if name.startswith("LEASEHOLD_")} - {"LEASEHOLD_URL"}
 
     usage = subprocess.check_output([BINARY, "run", "--help"], text=True)
-    flags = set(re.findall(r"^ +(?:-\w, +)?--([a-z-]+)", usage, re.MULTILINE))
+    flags = set(re.findall(r"^ +(?:-\w, *)?--([a-z-]+)", usage, re.MULTILINE))
     flags -= {"help", "service-account-dir"}  # the chart mounts the account at the default
     assert settings == {"LEASEHOLD_" + flag.upper().replace("-", "_") for flag in flags}
 
