@@ -36,6 +36,7 @@ class Pacer {
   [[nodiscard]] bool write_unsettled() const;
   [[nodiscard]] Instant last_sent_at() const { return last_sent_at_; }
   [[nodiscard]] Instant ready_at() const { return std::max(backoff_until_, retry_after_); }
+  [[nodiscard]] Instant retry_after() const { return retry_after_; }
   // How long our last bid for the Lease queued behind others' before it lost.
   [[nodiscard]] Duration time_in_crowd() const { return time_in_crowd_; }
   // Until then our own record is left to run out.

@@ -149,11 +149,12 @@ void Machine::replace_silent_watch() {
   // The holder's retry period is unknown, so its duration has a say as well.
   const Duration patience =
       std::max<Duration>(settings_.retry_period * 5 / 2, Duration{view_.record()->duration} / 4);
-  if (now_ >= watch_heard_at_ + patience) {
+  const auto due = [&] { return std::max(watch_heard_at_ + patience, pacer_.retry_after()); };
+  if (now_ >= due()) {
     effects_.replace_watch = watch_replaced_ = true;
     watch_heard_at_ = now_;
   }
-  wake_at(watch_heard_at_ + patience);
+  wake_at(due());
 }
 
 // The next write, if the view stays as it is.

@@ -48,8 +48,8 @@ struct Record {
   WallTime renewed;
   std::size_t spec_digest = 0;  // differs whenever the spec does
   std::string handover_to;
-  std::chrono::seconds settling{};  // how long a term from before a deletion may yet last
-  std::optional<Transition> transition;
+  std::chrono::seconds settling{};       // how long a term from before a deletion may yet last
+  std::optional<Transition> transition;  // needed only while there is no holder
   std::shared_ptr<const void> document;  // the whole object, which a write must preserve
 };
 

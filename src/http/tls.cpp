@@ -73,6 +73,7 @@ TlsContext make_tls_context(const TlsFiles& files) {
   SSL_CTX_set_min_proto_version(context.get(), TLS1_2_VERSION);
   SSL_CTX_set_options(context.get(), SSL_OP_IGNORE_UNEXPECTED_EOF);  // HTTP frames its own ends
   SSL_CTX_set_quiet_shutdown(context.get(), 1);
+  SSL_CTX_set_read_ahead(context.get(), 1);
 
   // As in Go: any listed certificate is an anchor, and only alternative names count.
   X509_VERIFY_PARAM* checks = SSL_CTX_get0_param(context.get());

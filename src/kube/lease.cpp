@@ -93,8 +93,9 @@ election::Record decode_lease(Json&& lease, const ObjectName& name) {
       .spec_digest = std::hash<std::string>{}(to_text(field(lease, {"spec"}))),
       .handover_to = std::string{trim(annotation(lease, kHandoverTo))},
       .settling = std::chrono::seconds{std::min<std::uint64_t>(
-          parse_unsigned(annotation(lease, kSettling)).value_or(0), limits::kLongestSetting / 1s)},
-      .transition = decode_transition(annotation(lease, kLastTransition))};
+          parse_unsigned(annotation(lease, kSettling)).value_or(0), limits::kLongestSetting / 1s)}};
+  if (record.holder.empty())
+    record.transition = decode_transition(annotation(lease, kLastTransition));
   if (record.uid.empty() || text_field(lease, {"metadata", "name"}) != name.name) {
     throw Error("the API server sent something other than the Lease {}", name.text());
   }

@@ -242,7 +242,7 @@ def test_too_many_requests(box):
 
     refused = throttle(60, times=1000)
     assert "429" in a.wait_for(leader=False, reason="renew_failed")["error"]
-    assert len(refused) <= 2, "one renewal, and one attempt to replace the silent watch"
+    assert len(refused) == 1
     relay.heal()
     assert a.grant()["token"] > token, "a Retry-After is honoured for one lease duration at most"
 

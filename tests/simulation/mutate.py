@@ -94,10 +94,11 @@ MUTANTS = [
     ),
     Mutant(
         "the holder check before a release",
-        "requests.cpp",
-        "Machine::plan() const {",
-        "Machine::plan() const { if (drain_ && !app_.active() && view_.held(now_))"
-        " return plan_as_holder();",
+        "machine.cpp",
+        "if (!may_be_ours) {",
+        "if (!may_be_ours) { if (claim_ && view_.held(now_) && !pacer_.busy()) {"
+        " effects_.request = compose(Operation::release, {});"
+        " pacer_.send({Operation::release, now_, view_.version()}); }",
     ),
     Mutant("stop, then release", "requests.cpp", "drain_ && !app_.active() &&", "drain_ &&"),
     Mutant(

@@ -134,7 +134,9 @@ TEST_CASE("fuzz: times") {
 }
 
 TEST_CASE("fuzz: a Lease that is read can be written back") {
-  fuzz({kLease}, mangle_json, [](const std::string& input) {
+  kube::Json released = kube::parse_json(kLease);
+  released["spec"].erase("holderIdentity");
+  fuzz({kLease, kube::to_text(released)}, mangle_json, [](const std::string& input) {
     const auto record = kube::decode_lease(kube::parse_json(input), lease_name());
     const election::Request request{.operation = election::Operation::acquire,
                                     .base = record,

@@ -38,10 +38,11 @@ TEST_CASE("only the spec counts as a change, and spoilt annotations are ignored"
                                       {"leasehold/settling", "-1"}};
   const auto edited = kube::decode_lease(Json(lease), lease_name());
   CHECK(edited.spec_digest == before.spec_digest);
-  CHECK_FALSE(edited.transition.has_value());
   CHECK(edited.settling == 0s);
   lease["spec"]["renewTime"] = "2023-11-14T22:13:20.000001Z";
   CHECK(kube::decode_lease(Json(lease), lease_name()).spec_digest != before.spec_digest);
+  lease["spec"]["holderIdentity"] = "";
+  CHECK_FALSE(kube::decode_lease(Json(lease), lease_name()).transition.has_value());
 }
 
 TEST_CASE("a holder of the wrong type is an error, never a free Lease") {
