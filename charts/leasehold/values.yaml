@@ -109,7 +109,8 @@ admissionFence:
   # -- The writes to fence: `apiGroups` and `resources`, and optionally `operations`,
   # `apiVersions`, `resourceNames` and `scope`.
   rules: []
-  # -- Namespaces to fence besides the Lease's; `["*"]` is all.
+  # -- Where `whenLeaseMissing` applies, besides the Lease's namespace; `["*"]` is all. While the
+  # Lease exists, every namespace is fenced.
   # @default -- the release's
   namespaces: []
   # -- While the Lease is missing, `Deny` refuses the writes in `rules` from **every** account, and

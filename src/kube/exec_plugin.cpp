@@ -5,7 +5,7 @@
 #include <sys/mman.h>
 #include <sys/wait.h>
 
-#include <algorithm>
+#include <array>
 #include <csignal>
 #include <nlohmann/json.hpp>
 #include <thread>
@@ -14,6 +14,7 @@
 #include "base/fd.hpp"
 #include "base/files.hpp"
 #include "base/limits.hpp"
+#include "base/program.hpp"
 #include "base/text.hpp"
 #include "kube/json.hpp"
 
@@ -32,20 +33,7 @@ std::vector<std::string> plugin_environment(const ExecPlugin& plugin, const Prof
   }
   std::vector<std::string> variables = plugin.variables;
   variables.push_back("KUBERNETES_EXEC_INFO=" + to_text(info));
-  for (char* const* inherited = environ; *inherited != nullptr; ++inherited) {
-    const std::string_view variable{*inherited};
-    const auto name = variable.substr(0, variable.find('=') + 1);
-    if (std::ranges::none_of(variables, [&](const auto& set) { return set.starts_with(name); })) {
-      variables.emplace_back(variable);
-    }
-  }
-  return variables;
-}
-
-std::vector<char*> as_argv(std::vector<std::string>& words) {
-  std::vector<char*> pointers(words.size() + 1);
-  std::ranges::transform(words, pointers.begin(), [](std::string& word) { return word.data(); });
-  return pointers;
+  return environment_with(std::move(variables));
 }
 
 pid_t spawn(const ExecPlugin& plugin, std::vector<std::string> variables, int output, int errors) {

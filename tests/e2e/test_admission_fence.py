@@ -217,7 +217,7 @@ def test_what_the_sidecar_does_not_write_is_not_exempt(box, helm):
     assert refusal(follower.api.patch, follower.path, {"metadata": {"labels": {LABEL: None}}})
 
 
-def test_other_namespaces_are_fenced_only_when_named(box, helm):
+def test_every_namespace_is_fenced_but_a_missing_lease_denies_only_where_named(box, helm):
     def namespace():
         name = f"other-{secrets.token_hex(4)}"
         box.admin.post("/api/v1/namespaces", {"metadata": {"name": name}})
@@ -233,16 +233,18 @@ def test_other_namespaces_are_fenced_only_when_named(box, helm):
 
     named, unnamed = namespace(), namespace()
     holder, follower = Pod(box, "a"), Pod(box, "b")
-    set_holder(box, holder)  # before the policy, which would otherwise stop other tests' writes
+    set_holder(box, holder)
     install(box, helm, ALSO_THE_SIDECARS, namespaces=[named])
-    eventually(lambda: write(follower.api, f"/api/v1/namespaces/{named}"), "a refusal")
-    assert write(holder.api, f"/api/v1/namespaces/{named}") is None
-    assert write(follower.api, f"/api/v1/namespaces/{unnamed}") is None
+    named_core, unnamed_core = (f"/api/v1/namespaces/{name}" for name in (named, unnamed))
+    for core in (named_core, unnamed_core):
+        assert "held by a" in eventually(lambda core=core: write(follower.api, core), "a refusal")
+        assert write(holder.api, core) is None
     namesake = {"metadata": {"name": box.lease_name}}
     assert refusal(follower.api.post, box.leases.replace(box.namespace, named), namesake)
 
-    install(box, helm, namespaces=["*"])
-    eventually(lambda: write(follower.api, f"/api/v1/namespaces/{unnamed}"), "a refusal")
+    box.admin.delete(box.lease_path)
+    assert "no params" in eventually(lambda: write(holder.api, named_core), "a refusal")
+    assert write(box.admin, unnamed_core) is None
     helm.uninstall()
 
 
@@ -266,3 +268,8 @@ class TestAlone:
         install(box, helm)
         set_holder(box, b)
         assert "held by b" in write(a.api, box.core)
+
+    def test_a_missing_lease_can_deny_everywhere(self, box, helm):
+        install(box, helm, namespaces=["*"])
+        refused = eventually(lambda: write(box.admin, "/api/v1/namespaces/default"), "a refusal")
+        assert "no params" in refused

@@ -23,7 +23,7 @@ spec:
   paramRef:
     name: {{ include "leasehold.leaseName" .chart | quote }}
     namespace: {{ include "leasehold.leaseNamespace" .chart | quote }}
-    parameterNotFoundAction: {{ .chart.Values.admissionFence.whenLeaseMissing }}
+    parameterNotFoundAction: {{ .whenMissing | default .chart.Values.admissionFence.whenLeaseMissing }}
 {{- end }}
 
 {{- if .Values.admissionFence.enabled }}
@@ -128,4 +128,14 @@ spec:
           {{- end }}
     resourceRules: {{- include "leasehold.fenceRules" $ | trim | nindent 6 }}
 {{- end }}
+---
+{{- /* A missing Lease denies every account, which must not reach namespaces that nobody named. */}}
+{{ include "leasehold.fenceBinding" (dict "chart" . "part" "everywhere" "whenMissing" "Allow") }}
+  matchResources:
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values: [{{ quote $namespace }}]
+    resourceRules: {{- include "leasehold.fenceRules" . | trim | nindent 6 }}
 {{- end }}

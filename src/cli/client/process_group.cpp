@@ -10,6 +10,7 @@
 #include <memory>
 
 #include "base/error.hpp"
+#include "base/program.hpp"
 #include "base/text.hpp"
 #include "cli/client/sidecar_client.hpp"
 
@@ -17,21 +18,6 @@ namespace leasehold::client {
 namespace {
 
 constexpr int kCannotRun = 126;
-constexpr std::string_view kTokenVariable = "LEASEHOLD_TOKEN=";
-
-std::vector<std::string> environment_with(std::uint64_t token) {
-  std::vector<std::string> variables{fmt::format("{}{}", kTokenVariable, token)};
-  for (char* const* variable = environ; *variable != nullptr; ++variable) {
-    if (!std::string_view{*variable}.starts_with(kTokenVariable)) variables.emplace_back(*variable);
-  }
-  return variables;
-}
-
-std::vector<char*> pointers_to(std::vector<std::string>& strings) {
-  std::vector<char*> pointers(strings.size() + 1);
-  for (std::size_t i = 0; i < strings.size(); ++i) pointers[i] = strings[i].data();
-  return pointers;
-}
 
 // When one end of a pipe closes, the kernel signals the owner of the other. Both ends are armed,
 // since a dying process closes them in no promised order.
@@ -56,9 +42,9 @@ void kill_children() {
 }  // namespace
 
 ProcessGroup::ProcessGroup(Program program, std::uint64_t token, int lifeline) {
-  std::vector<std::string> variables = environment_with(token);
-  const std::vector<char*> argv = pointers_to(program.arguments);
-  const std::vector<char*> envp = pointers_to(variables);
+  std::vector<std::string> variables = environment_with({fmt::format("LEASEHOLD_TOKEN={}", token)});
+  const std::vector<char*> argv = as_argv(program.arguments);
+  const std::vector<char*> envp = as_argv(variables);
   std::array<int, 2> ends{};
   checked(pipe2(ends.data(), O_CLOEXEC), "make a pipe");
   tripwire_reader_ = Fd{ends[0]};
