@@ -3,7 +3,6 @@
 name: leasehold
 channels:
   - conda-forge
-  - nodefaults
 dependencies:
   - gxx_linux-64=16.2.0
   - sysroot_linux-64=2.34 # older static glibc crashes on any host name lookup
