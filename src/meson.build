@@ -22,6 +22,7 @@ core = static_library(
   'http/client.cpp',
   'http/listener.cpp',
   'http/peer.cpp',
+  'http/resolver.cpp',
   'http/server.cpp',
   'http/socket.cpp',
   'http/socks.cpp',

@@ -63,12 +63,12 @@ const std::array<Routes::Route, 3> Routes::kOpsRoutes{{{"GET", "/status", &Route
                                                        {"GET", "/healthz", &Routes::get_health},
                                                        {"GET", "/metrics", &Routes::get_metrics}}};
 
-Routes::Routes(Election& election, const Wording& wording, std::string secret)
+Routes::Routes(Election& election, const Wording& wording, std::string secret, int places)
     : election_(election),
       wording_(wording),
       routes_(kAppRoutes),
       secret_(std::move(secret)),
-      room_(limits::kWaiters) {}
+      room_(places) {}
 
 Routes::Routes(Election& election, const Wording& wording, std::function<std::string()> metrics)
     : election_(election),
@@ -216,7 +216,11 @@ Answer Routes::post_stop(const Incoming& request) {
   view = await(election_, view, wait);
   wait.deadline = arrived + patience;
   wait.socket = request.peer.socket();
-  if (room_.taken() < limits::kWaiters) view = long_poll(view, wait, true);
+  try {
+    view = long_poll(view, wait, true);
+  } catch (const TooManyWaiters&) {
+    view = election_.submit(Tick{});
+  }
   const bool released = wait.is_over(view);
   return {.status = released ? 200 : 202, .body = fmt::format(R"({{"released":{}}})", released)};
 }

@@ -17,7 +17,7 @@ inline constexpr std::array kVerdictNames{"granted", "not_leader", "stale_token"
 class Routes {
  public:
   // For the app. With a secret, every request must carry it.
-  Routes(Election& election, const Wording& wording, std::string secret);
+  Routes(Election& election, const Wording& wording, std::string secret, int places);
   // For the network: read-only, and never a grant.
   Routes(Election& election, const Wording& wording, std::function<std::string()> metrics);
 

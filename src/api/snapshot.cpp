@@ -10,15 +10,15 @@ void Signal::fire() {
   if (flag_) flag_->raise();
 }
 
-Signal::Wake Signal::wait(Instant deadline, int socket) {
+bool Signal::wait(Instant deadline, int socket) {
   std::unique_lock lock{mutex_};
-  if (fired_) return Wake::fired;
+  if (fired_) return true;
   if (!flag_) flag_.emplace();
   std::array<pollfd, 2> watched{
       {{.fd = flag_->fd(), .events = POLLIN}, {.fd = socket, .events = POLLRDHUP}}};
   lock.unlock();
-  if (!poll_until(watched, deadline)) return Wake::timed_out;
-  return watched[1].revents != 0 ? Wake::hung_up : Wake::fired;
+  poll_until(watched, deadline);
+  return watched[1].revents == 0;
 }
 
 }  // namespace leasehold::api

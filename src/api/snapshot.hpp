@@ -14,9 +14,8 @@ namespace leasehold::api {
 class Signal {
  public:
   void fire();
-  enum class Wake : std::uint8_t { fired, timed_out, hung_up };
-  // Also watches `socket` for a hang-up, unless it is negative.
-  Wake wait(Instant deadline, int socket);
+  // False if `socket`, unless it is negative, has hung up.
+  bool wait(Instant deadline, int socket);
 
  private:
   std::mutex mutex_;

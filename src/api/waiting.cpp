@@ -12,9 +12,9 @@ WaitingRoom::Place::Place(WaitingRoom& room) : room_(room) {
 View await(Election& election, View view, const Wait& wait) {
   while (!wait.is_over(view) && !view.snapshot->closing && view.now < wait.deadline) {
     Signal& signal = *(wait.wakes_on_renewal ? view.snapshot->replaced : view.snapshot->revised);
-    const Signal::Wake wake = signal.wait(wait.deadline, wait.socket);
+    const bool is_connected = signal.wait(wait.deadline, wait.socket);
     view = election.submit(election::Tick{});
-    if (wake == Signal::Wake::hung_up) break;
+    if (!is_connected) break;
   }
   return view;
 }

@@ -11,6 +11,8 @@ class Backoff {
  public:
   Backoff(Duration shortest, Duration longest) : shortest_(shortest), longest_(longest) {}
 
+  explicit Backoff(Duration longest) : Backoff(longest / 16, longest) {}
+
   Duration next() {
     const Duration delay = delay_;
     delay_ = std::min(std::max(2 * delay_, shortest_), longest_);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -27,6 +28,13 @@ inline std::vector<char*> as_argv(std::vector<std::string>& words) {
   std::vector<char*> pointers(words.size() + 1);
   std::ranges::transform(words, pointers.begin(), [](std::string& word) { return word.data(); });
   return pointers;
+}
+
+// As a shell reports it.
+inline constexpr int kKilledBySignal = 128;
+inline int exit_code_of(int wait_status) {
+  return WIFEXITED(wait_status) ? WEXITSTATUS(wait_status)
+                                : kKilledBySignal + WTERMSIG(wait_status);
 }
 
 }  // namespace leasehold

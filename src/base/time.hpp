@@ -25,7 +25,7 @@ using Instant = BootClock::time_point;
 inline constexpr Instant kNever = Instant::max();
 inline constexpr Instant kLongAgo = Instant::min();
 
-// Only ever written down for people and client-go. No decision depends on it.
+// For records, logs and the expiry of credentials. The election decides nothing by it.
 using WallTime = std::chrono::sys_time<std::chrono::microseconds>;
 
 inline WallTime wall_now() {

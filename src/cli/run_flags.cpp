@@ -17,9 +17,8 @@ namespace {
 
 using election::Mode;
 
-template <typename Choice>
-Choice choice_of(const char* flag, const std::string& text,
-                 std::initializer_list<std::string_view> names) {
+template <typename Choice, typename Names = std::initializer_list<std::string_view>>
+Choice choice_of(const char* flag, const std::string& text, const Names& names) {
   const auto* found = std::ranges::find(names, text);
   if (found == names.end()) {
     throw Error("{} {} is unknown; use one of {}", flag, quote(excerpt(text)),
@@ -47,7 +46,8 @@ std::string identity_of(std::string identity) {
         "--identity {} must be one line of up to {} bytes of UTF-8, with no space at its ends",
         quote(excerpt(identity)), limits::kIdentity);
   }
-  if (identity == "any") throw Error("--identity any has a meaning in handovers; choose another");
+  if (identity == election::kAnyone)
+    throw Error("--identity any has a meaning in handovers; choose another");
   return identity;
 }
 
@@ -55,7 +55,7 @@ election::Settings settings_of(const RunFlags& flags) {
   const Duration deadline = duration_of("--renew-deadline", flags.renew_deadline);
   election::Settings settings{
       .identity = identity_of(flags.identity),
-      .mode = choice_of<Mode>("--ha-mode", flags.ha_mode, {"active", "standby", "disabled"}),
+      .mode = choice_of<Mode>("--ha-mode", flags.ha_mode, election::kModeNames),
       .manual = choice_of<bool>("--campaign", flags.campaign, {"auto", "manual"}),
       .watches_pod = !flags.pod.empty(),
       .admission_fence = flags.admission_fence,

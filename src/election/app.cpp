@@ -5,9 +5,9 @@ namespace leasehold::election {
 App::App(const Settings& settings, Instant now)
     : manual_(settings.manual),
       watches_pod_(settings.watches_pod),
-      withdrawn_(settings.manual ? Reason::not_started : Reason::none),
+      withdrawn_(settings.manual || settings.memory.withdrawn ? Reason::not_started : Reason::none),
       active_(settings.resumed),  // the earlier process may have told it anything
-      told_(settings.told_token),
+      told_(settings.memory.told_token),
       heartbeat_(settings.heartbeat),
       heard_at_(now) {}
 

@@ -35,6 +35,8 @@ class App {
   // The instance that was told to lead is attached and alive, so it will confirm its own stop.
   [[nodiscard]] bool will_confirm(Instant now) const;
   [[nodiscard]] Instant heartbeat_due() const;
+  [[nodiscard]] Token told() const { return told_; }
+  [[nodiscard]] bool withdrawn() const { return withdrawn_ != Reason::none; }
   [[nodiscard]] bool manual() const { return manual_; }
   [[nodiscard]] bool shutting_down() const { return shutting_down_; }
   [[nodiscard]] std::uint64_t attachment() const { return attached_ ? attachments_ : 0; }

@@ -3,6 +3,7 @@
 #include <variant>
 #include <vector>
 
+#include "election/settings.hpp"
 #include "election/types.hpp"
 
 namespace leasehold::election {
@@ -116,8 +117,7 @@ struct Notice {
 
 struct Effects {
   bool refused = false;
-  // To be kept for a restart before the app hears it, so that a late stop is still known as one.
-  std::optional<Token> told;
+  std::optional<Memory> keep;  // before the app hears anything of this step
   std::optional<Request> request;
   bool replace_watch = false;
   bool exit = false;

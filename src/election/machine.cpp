@@ -41,6 +41,10 @@ Effects Machine::step(const Now& now, const Event& event) {
   send_what_is_due(now.wall);
   replace_silent_watch();
 
+  // A manual campaign starts withdrawn anyway.
+  const Memory memory{app_.told(), app_.withdrawn() && !settings_.manual};
+  if (memory != settings_.memory) effects_.keep = settings_.memory = memory;
+
   wake_at(valid_until());
   wake_at(app_.heartbeat_due());
   wake_at(view_.free_at());
@@ -92,9 +96,7 @@ void Machine::on(const Heard& heard) { app_.hear(now_, heard.polls); }
 
 void Machine::on(const Telling& telling) {
   effects_.refused = term_ != telling.token;
-  if (effects_.refused || app_.was_told(telling.token)) return;
-  app_.tell(telling.token);
-  effects_.told = telling.token;
+  if (!effects_.refused && !app_.was_told(telling.token)) app_.tell(telling.token);
 }
 
 void Machine::on(const Start& start) { effects_.refused = !app_.start(now_, start); }
@@ -119,7 +121,10 @@ void Machine::on(const Shutdown& /*shutdown*/) {
   begin_drain(Reason::shutdown);
 }
 
-void Machine::on(const AppExited& /*exited*/) { app_.deactivate(); }
+// Somebody else may have sent the signal, and an attached app is plainly still there.
+void Machine::on(const AppExited& /*exited*/) {
+  if (!app_.will_confirm(now_)) app_.deactivate();
+}
 
 void Machine::apply_rules() {
   const auto next = plan();
@@ -171,7 +176,7 @@ void Machine::review_drain() {
   if (app_.will_confirm(now_)) drain_->overdue_at = now_ + settings_.drain_timeout;
   if (app_.active() && now_ >= drain_->overdue_at) {
     app_.deactivate();
-    effects_.notices.push_back({.kind = Notice::Kind::overdue, .reason = drain_->reason});
+    effects_.notices.push_back({.kind = Notice::Kind::overdue});
   }
 
   if (app_.shutting_down() && !app_.active() && !effects_.exit) {

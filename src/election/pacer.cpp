@@ -23,7 +23,7 @@ Duration time_for_takeover(const Settings& settings) {
 Pacer::Pacer(const Settings& settings)
     : lease_duration_(settings.lease_duration),
       renew_deadline_(settings.renew_deadline),
-      backoff_(settings.retry_period / 16, settings.retry_period),
+      backoff_(settings.retry_period),
       shortest_quiet_(time_for_takeover(settings)),
       quiet_(shortest_quiet_) {}
 

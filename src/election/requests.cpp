@@ -12,7 +12,6 @@ constexpr Duration kKeepWarm = 55s;
 // The admission policy's cache is expected to lag, but not by this much.
 constexpr Duration kAdmissionIsLate = 250ms;
 constexpr Duration kLongestCrowdDelay = 25ms;
-constexpr std::string_view kAnyone = "any";
 
 }  // namespace
 
@@ -79,7 +78,7 @@ void Machine::on_write(const Pacer::Sent& sent, const Replied& reply) {
   observe(written, written.version);
   regaining_.clear();
   if (is_release) {
-    effects_.notices.push_back({.kind = Notice::Kind::released, .reason = last_ending_});
+    effects_.notices.push_back({.kind = Notice::Kind::released});
     return;
   }
 

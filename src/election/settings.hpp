@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -10,11 +11,24 @@ namespace leasehold::election {
 
 enum class Mode : std::uint8_t { active, standby, disabled };
 
+inline constexpr std::array<std::string_view, 3> kModeNames{"active", "standby", "disabled"};
+
+// As the target of a handover.
+inline constexpr std::string_view kAnyone = "any";
+
+// What a restart must not forget.
+struct Memory {
+  std::uint64_t told_token = 0;  // so that a late stop is still known as one
+  bool withdrawn = false;
+
+  bool operator==(const Memory&) const = default;
+};
+
 struct Settings {
   std::string identity;
-  std::string suffix;            // tells apart two processes with one identity
-  bool resumed = false;          // an earlier process used this suffix
-  std::uint64_t told_token = 0;  // the last that it told the app
+  std::string suffix;    // tells apart two processes with one identity
+  bool resumed = false;  // an earlier process used this suffix
+  Memory memory;         // and left this
   Mode mode = Mode::active;
   bool manual = false;
   bool watches_pod = false;

@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "base/duration.hpp"
+#include "base/error.hpp"
 #include "base/limits.hpp"
 #include "base/text.hpp"
 #include "http/stream.hpp"
@@ -26,7 +27,7 @@ class ServerExchange final : public OwnedStream {
   [[nodiscard]] socket_t socket() const override { return peer.socket(); }
 
   Peer& peer;
-  bool understood = false;  // otherwise we can't tell where the next request starts
+  bool reusable = false;  // only after a well-formed request and a plain answer
 };
 
 // cpp-httplib's handlers have no argument for it.
@@ -87,7 +88,11 @@ void fill(httplib::Response& response, Answer answer) {
   }
   response.set_chunked_content_provider(
       answer.content_type, [stream = std::move(answer.stream)](size_t, httplib::DataSink& sink) {
-        stream([&](std::string_view bytes) { return sink.write(bytes.data(), bytes.size()); });
+        try {
+          stream([&](std::string_view bytes) { return sink.write(bytes.data(), bytes.size()); });
+        } catch (const Error&) {
+          return false;  // cpp-httplib catches nothing here
+        }
         sink.done();
         return true;
       });
@@ -132,8 +137,9 @@ class Server::Protocol : private httplib::Server {
       response.headers.emplace("Cache-Control", "no-store");
       response.headers.erase("Keep-Alive");
       // A 409 is an everyday answer, and no reason to make the app reconnect.
-      if (current_exchange->understood && header_of(request, "Connection") != "close") {
-        response.headers.erase("Connection");
+      response.headers.erase("Connection");
+      if (!current_exchange->reusable || header_of(request, "Connection") == "close") {
+        response.headers.emplace("Connection", "close");
       }
     });
   }
@@ -146,7 +152,7 @@ class Server::Protocol : private httplib::Server {
     bool closed = false;
     const bool answered = process_request(exchange, {}, 0, {}, 0, false, closed, nullptr);
     current_exchange = nullptr;
-    return answered && exchange.understood && !closed;
+    return answered && exchange.reusable && !closed;
   }
 
  private:
@@ -156,7 +162,6 @@ class Server::Protocol : private httplib::Server {
     if (exchange.peer.idle_since.exchange(kNever) == kNever) {
       return problem(503, "too_many_waiters", "too many connections are open");
     }
-    exchange.understood = true;
     Answer answer = handler_({.method = request.method,
                               .path = request.path,
                               .parameters = request.params,
@@ -165,7 +170,7 @@ class Server::Protocol : private httplib::Server {
                               .has_origin = request.has_header("Origin"),
                               .peer = exchange.peer});
     if (!answer.stream) exchange.peer.idle_since = BootClock::now();
-    exchange.understood = !answer.stream;
+    exchange.reusable = !answer.stream;
     return answer;
   }
 

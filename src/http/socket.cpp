@@ -1,49 +1,17 @@
 #include "http/socket.hpp"
 
-#include <netdb.h>
+#include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
-#include <sys/un.h>
 
 #include <array>
-#include <cstring>
-#include <memory>
-#include <vector>
 
 #include "base/error.hpp"
+#include "http/resolver.hpp"
 
 namespace leasehold::http {
 namespace {
-
-struct SocketAddress {
-  sockaddr_storage storage{};
-  socklen_t length = 0;
-
-  SocketAddress(const void* bytes, socklen_t size) : length(size) {
-    std::memcpy(&storage, bytes, size);
-  }
-  [[nodiscard]] const sockaddr* get() const { return reinterpret_cast<const sockaddr*>(&storage); }
-};
-
-std::vector<SocketAddress> resolve(const Address& address) {
-  if (!address.socket_path.empty()) {
-    sockaddr_un local{.sun_family = AF_UNIX};
-    address.socket_path.copy(local.sun_path, sizeof local.sun_path - 1);
-    return {{&local, sizeof local}};
-  }
-  const addrinfo hints{.ai_flags = AI_NUMERICSERV, .ai_socktype = SOCK_STREAM};
-  addrinfo* first = nullptr;
-  const int failure =
-      getaddrinfo(address.host.c_str(), std::to_string(address.port).c_str(), &hints, &first);
-  if (failure != 0) throw Error("cannot resolve {}: {}", address.host, gai_strerror(failure));
-  const std::unique_ptr<addrinfo, decltype(&freeaddrinfo)> owner{first, &freeaddrinfo};
-  std::vector<SocketAddress> found;
-  for (const addrinfo* entry = first; entry != nullptr; entry = entry->ai_next) {
-    found.emplace_back(entry->ai_addr, entry->ai_addrlen);
-  }
-  return found;
-}
 
 void set_option(const Fd& socket, int level, int name, int value) {
   setsockopt(socket.get(), level, name, &value, sizeof value);
@@ -98,7 +66,7 @@ void Patience::await(int socket, short events) const {
 }
 
 Fd connect_to(const Address& address, const Patience& patience) {
-  const auto choices = resolve(address);
+  const auto choices = resolve(address, patience.deadline);
   for (auto choice = choices.begin(); choice + 1 != choices.end(); ++choice) {
     // One dead address must leave time for the others.
     const Instant now = BootClock::now();
@@ -116,7 +84,7 @@ Fd listen_on(const Address& address, mode_t socket_file_mode) {
   const bool is_file = !address.socket_path.empty();
   Address wanted = address;
   if (!is_file && wanted.host.empty()) wanted.host = every_address();
-  const SocketAddress resolved = resolve(wanted).front();
+  const SocketAddress resolved = resolve(wanted, kNever).front();
   if (is_file) remove_dead_socket(address, resolved);
 
   Fd socket = open_socket(resolved, 0);

@@ -72,7 +72,7 @@ http::Response Connection::call(std::string_view verb, const ObjectName& object,
                                 http::Request request, Instant deadline,
                                 const http::LineHandler& on_line,
                                 const std::function<void()>& on_open) {
-  auto [endpoint, token] = credentials_.current();
+  auto [endpoint, token] = credentials_.current(deadline);
   if (!client_ || client_->endpoint() != endpoint) client_.emplace(endpoint, cancel_);
   request.bearer = std::move(token);
   http::Response response;

@@ -2,9 +2,7 @@
 
 #include <sys/stat.h>
 
-#include <thread>
-
-#include "base/error.hpp"
+#include "base/background.hpp"
 #include "base/files.hpp"
 
 namespace leasehold::kube {
@@ -22,6 +20,8 @@ std::string content_of(const Source& source) {
 
 Credentials::Credentials(Origin origin, Warn warn)
     : origin_(std::move(origin)), warn_(std::move(warn)), profile_(origin_.load()) {
+  // `kubectl config use-context` must not move a running candidate to another cluster.
+  origin_.context = profile_.context;
   const auto& files = origin_.kubeconfigs;
   blaming(files.empty() ? "in-cluster credentials" : "kubeconfig " + files.front(), [&] {
     load_tls();
@@ -29,17 +29,23 @@ Credentials::Credentials(Origin origin, Warn warn)
   });
 }
 
-Credentials::Access Credentials::current() {
-  const std::scoped_lock lock{mutex_};
+Credentials::Access Credentials::current(Instant deadline) {
+  std::unique_lock lock{mutex_};
   if (std::string stamps = file_stamps(); stamps != stamps_) {
     stamps_ = std::move(stamps);
     reload();
   }
-  if (profile_.plugin && (!issued_ || wall_now() >= issued_->expires)) {
-    adopt(run_exec_plugin(*profile_.plugin, profile_, tls_files_.authority));
-  } else if (profile_.plugin && wall_now() >= refresh_at_) {
-    refresh_in_background();
-  }
+  if (!profile_.plugin) return access_;
+
+  const bool has_expired = !issued_ || wall_now() >= issued_->expires;
+  if (!refreshing_ && (has_expired || wall_now() >= refresh_at_)) refresh_in_background();
+  if (!has_expired) return access_;
+  // If the plugin is slow, the old credential is still worth a try.
+  const Duration left = deadline - BootClock::now();
+  const bool is_done =
+      refreshed_.wait_for(lock, issued_ ? left / 2 : left, [&] { return !refreshing_; });
+  if (is_done && !plugin_error_.empty()) throw Error("{}", plugin_error_);
+  if (!issued_) throw Error("waiting for the exec plugin to give credentials");
   return access_;
 }
 
@@ -54,32 +60,37 @@ Profile Credentials::profile() {
   return profile_;
 }
 
-void Credentials::adopt(IssuedCredential issued) {
-  issued_ = std::move(issued);
-  plan_refresh();
-  load_tls();
-  load_token();
-}
-
-void Credentials::plan_refresh() {
-  const WallTime now = wall_now();
-  refresh_at_ = now + (std::max(issued_->expires, now) - now) / 4 * 3;
-}
-
-// Ahead of expiry, so that a slow or failing plugin delays no renewal.
+// A quarter of a credential's life ahead of its expiry, so that a slow plugin delays no renewal.
 void Credentials::refresh_in_background() {
-  refresh_at_ = WallTime::max();
-  std::thread{[this, profile = profile_, authority = tls_files_.authority] {
+  run_in_background([this, profile = profile_, authority = tls_files_.authority] {
+    std::unique_lock lock{mutex_, std::defer_lock};
     try {
       IssuedCredential issued = run_exec_plugin(*profile.plugin, profile, authority);
-      const std::scoped_lock lock{mutex_};
+      lock.lock();
+      plugin_error_.clear();
       if (profile == profile_) adopt(std::move(issued));
     } catch (const Error& error) {
-      warn_(error.what());
-      const std::scoped_lock lock{mutex_};
-      if (issued_) plan_refresh();
+      if (!lock) lock.lock();
+      plugin_error_ = error.what();
+      if (issued_) warn_(plugin_error_);
     }
-  }}.detach();
+    const WallTime now = wall_now();
+    if (issued_) refresh_at_ = now + (std::max(issued_->expires, now) - now) / 4 * 3;
+    refreshing_ = false;
+    refreshed_.notify_all();
+  });
+  refreshing_ = true;
+}
+
+void Credentials::adopt(IssuedCredential issued) {
+  auto previous = std::exchange(issued_, std::move(issued));
+  try {
+    if (!issued_->certificate.empty()) load_tls();
+  } catch (const Error&) {
+    issued_ = std::move(previous);
+    throw;
+  }
+  load_token();
 }
 
 std::string Credentials::file_stamps() const {
@@ -113,8 +124,7 @@ void Credentials::reload() {
   });
   // Apart, so that a broken CA file doesn't stop the token from rotating.
   attempt([&] { load_tls(); });
-  // One server's token must never go to another.
-  if (access_.endpoint.url == profile_.server) attempt([&] { load_token(); });
+  attempt([&] { load_token(); });
 }
 
 void Credentials::load_tls() {
@@ -135,6 +145,8 @@ void Credentials::load_tls() {
 }
 
 void Credentials::load_token() {
+  // One server's token must never go to another.
+  if (access_.endpoint.url != profile_.server) return;
   if (issued_ && !issued_->token.empty()) {
     access_.token = issued_->token;
   } else {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <condition_variable>
 #include <functional>
 #include <mutex>
 
@@ -21,8 +22,8 @@ class Credentials {
     http::Endpoint endpoint;
     std::string token;
   };
-  // Throws Error if an exec plugin fails.
-  Access current();
+  // Throws Error if an exec plugin fails, or has given nothing by the deadline.
+  Access current(Instant deadline);
   // The server refused them.
   void reject();
   [[nodiscard]] Profile profile();
@@ -31,18 +32,21 @@ class Credentials {
   [[nodiscard]] std::string file_stamps() const;
   void reload();
   void adopt(IssuedCredential issued);
-  void plan_refresh();
+
   void refresh_in_background();
   void load_tls();
   void load_token();
 
-  const Origin origin_;
+  Origin origin_;
   const Warn warn_;
   std::mutex mutex_;
   Profile profile_;
   std::string stamps_;
   std::optional<IssuedCredential> issued_;
   WallTime refresh_at_ = WallTime::max();
+  bool refreshing_ = false;
+  std::condition_variable refreshed_;
+  std::string plugin_error_;
   http::TlsFiles tls_files_;
   Access access_;
 };

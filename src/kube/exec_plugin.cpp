@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <spawn.h>
-#include <sys/mman.h>
 #include <sys/wait.h>
 
 #include <array>
@@ -31,19 +30,22 @@ std::vector<std::string> plugin_environment(const ExecPlugin& plugin, const Prof
                                {"insecure-skip-tls-verify", profile.skip_verification},
                                {"certificate-authority-data", base64_encode(authority)}};
   }
+  if (plugin.wants_cluster && profile.proxy)
+    info["spec"]["cluster"]["proxy-url"] = profile.proxy->text();
   std::vector<std::string> variables = plugin.variables;
   variables.push_back("KUBERNETES_EXEC_INFO=" + to_text(info));
   return environment_with(std::move(variables));
 }
 
-pid_t spawn(const ExecPlugin& plugin, std::vector<std::string> variables, int output, int errors) {
+pid_t spawn(const ExecPlugin& plugin, std::vector<std::string> variables, int output) {
   std::vector<std::string> words = plugin.arguments;
   words.insert(words.begin(), plugin.command);
   posix_spawn_file_actions_t files;
   posix_spawn_file_actions_init(&files);
   posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
   posix_spawn_file_actions_adddup2(&files, output, STDOUT_FILENO);
-  posix_spawn_file_actions_adddup2(&files, errors, STDERR_FILENO);
+  // What it says there may hold a secret, and our errors are published.
+  posix_spawn_file_actions_addopen(&files, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
   // It must not inherit our blocked and ignored signals.
   sigset_t signals;
   posix_spawnattr_t attributes;
@@ -66,22 +68,22 @@ pid_t spawn(const ExecPlugin& plugin, std::vector<std::string> variables, int ou
   return child;
 }
 
-// True if it exited with 0 in time. Otherwise it is killed.
-bool reap(pid_t child, Instant deadline) {
+// Returns its exit code, having killed it if it was late.
+int reap(pid_t child, Instant deadline) {
   int status = 0;
   while (waitpid(child, &status, WNOHANG) == 0) {
     if (BootClock::now() >= deadline) kill(-child, SIGKILL);
     std::this_thread::sleep_for(1ms);
   }
-  return status == 0;
+  return exit_code_of(status);
 }
 
 std::string collect_output(const ExecPlugin& plugin, std::vector<std::string> variables) {
   std::array<int, 2> ends{-1, -1};
   if (pipe2(ends.data(), O_CLOEXEC) != 0) throw Error("{}", errno_text());
   const Fd output{ends[0]};
-  const Fd errors{memfd_create("stderr", MFD_CLOEXEC)};
-  const pid_t child = spawn(plugin, std::move(variables), Fd{ends[1]}.get(), errors.get());
+
+  const pid_t child = spawn(plugin, std::move(variables), Fd{ends[1]}.get());
   const Instant deadline = BootClock::now() + limits::kExecPluginTime;
   std::string printed;
   try {
@@ -90,9 +92,9 @@ std::string collect_output(const ExecPlugin& plugin, std::vector<std::string> va
     reap(child, kLongAgo);
     throw;
   }
-  if (reap(child, deadline)) return printed;
-  lseek(errors.get(), 0, SEEK_SET);
-  throw Error("it failed: {}", excerpt(trim(read_all(errors.get(), "its errors", kNever))));
+  const int code = reap(child, deadline);
+  if (code != 0) throw Error("it exited with {}; run it by hand to see why", code);
+  return printed;
 }
 
 }  // namespace

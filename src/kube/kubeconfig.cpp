@@ -16,13 +16,17 @@ class Section {
   Section(const YAML::Node& node, std::string file, std::string place)
       : node_(node), file_(std::move(file)), place_(std::move(place)) {
     if (!node_.IsMap() && !node_.IsNull()) refuse("is not a mapping of fields");
+    if (has("<<")) refuse("has a YAML merge key; rewrite it with kubectl config view --raw");
   }
 
   [[noreturn]] void refuse(std::string_view cause) const {
     throw Error("kubeconfig {}: {} {}", file_, place_, cause);
   }
 
-  [[nodiscard]] bool has(const std::string& key) const { return !get(key).IsNull(); }
+  [[nodiscard]] bool has(const std::string& key) const {
+    const YAML::Node value = get(key);
+    return value.IsScalar() ? !value.Scalar().empty() : value.size() > 0;
+  }
 
   [[nodiscard]] Section section(const std::string& key, std::string place) const {
     return {get(key), file_, std::move(place)};
@@ -157,7 +161,9 @@ void read_user(const Section& user, Profile& profile) {
   }
   profile.token = {.data = std::string{trim(user.text("token"))}, .path = user.path("tokenFile")};
   if (!is_one_line(profile.token.data)) user.refuse("needs its token on a single line");
-  if (user.has("exec")) profile.plugin = read_plugin(user.section("exec", "the exec plugin"));
+  // As in client-go, a plugin is for when nothing else is given.
+  if (user.has("exec") && profile.token == Source{} && profile.certificate == Source{})
+    profile.plugin = read_plugin(user.section("exec", "the exec plugin"));
 }
 
 }  // namespace
@@ -172,6 +178,7 @@ Profile read_kubeconfigs(const std::vector<std::string>& paths, std::string cont
 
   const Section chosen = find_named(files, "context", context);
   Profile profile;
+  profile.context = context;
   if (!chosen.text("namespace").empty()) profile.default_namespace = chosen.text("namespace");
   read_cluster(find_named(files, "cluster", chosen.text("cluster")), profile);
   // Like kubectl, send no credentials in the clear.

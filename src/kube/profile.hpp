@@ -38,6 +38,7 @@ struct Profile {
   Source key;
   Source token;
   std::optional<ExecPlugin> plugin;
+  std::string context;
   std::string default_namespace = "default";
 
   bool operator==(const Profile&) const = default;

@@ -22,7 +22,7 @@ Watch::Watch(Credentials& credentials, ObjectName object, Timing timing, Handler
       handlers_(std::move(handlers)) {}
 
 void Watch::run() {
-  Backoff backoff{timing_.longest_backoff / 16, timing_.longest_backoff};
+  Backoff backoff{timing_.longest_backoff};
   while (true) {
     opened_at_ = kNever;
     std::string error;

@@ -15,7 +15,7 @@ Labeller::Labeller(kube::OwnPod pod, kube::Watch::Timing timing, Duration sweep_
       log_(log) {}
 
 void Labeller::run() {
-  Backoff backoff{timing_.longest_backoff / 16, timing_.longest_backoff};
+  Backoff backoff{timing_.longest_backoff};
   while (true) {
     (void)changed_.wait(sweep_at_);
     busy_ = true;
@@ -58,14 +58,11 @@ void Labeller::set_labelled(bool labelled) {
 void Labeller::correct_own() {
   const bool wanted = leading_;
   // Noted first, so that the watch has the last word.
-  if (labelled_.exchange(wanted) == wanted) return;
-  try {
-    set_label(pod_.name, pod_.leader_label, wanted, connection_,
-              BootClock::now() + timing_.request_timeout);
-  } catch (const Error&) {
-    labelled_ = !wanted;
-    throw;
-  }
+  if (labelled_.exchange(wanted) == wanted && !unsure_) return;
+  unsure_ = true;  // a patch that fails may have landed
+  set_label(pod_.name, pod_.leader_label, wanted, connection_,
+            BootClock::now() + timing_.request_timeout);
+  unsure_ = false;
 }
 
 // Repeated, since a cut-off leader's own patch may land after we have looked.

@@ -30,6 +30,7 @@ class Labeller {
   const Duration sweep_period_;
   kube::Connection connection_;
   Log& log_;
+  bool unsure_ = false;
   Flag changed_;
   std::atomic<bool> busy_ = false;
   std::atomic<bool> leading_ = false;

@@ -1,7 +1,6 @@
 #include "sidecar/lease_link.hpp"
 
-#include <thread>
-
+#include "base/background.hpp"
 #include "base/duration.hpp"
 #include "kube/lease.hpp"
 
@@ -23,8 +22,8 @@ LeaseLink::LeaseLink(const kube::ObjectName& lease, kube::Watch::Timing timing,
              })) {}
 
 void LeaseLink::start() {
-  std::thread{[this] { make_requests(); }}.detach();
-  std::thread{[this] { watch_.run(); }}.detach();
+  run_in_background([this] { make_requests(); });
+  run_in_background([this] { watch_.run(); });
 }
 
 void LeaseLink::carry_out(election::Effects& effects) {

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 #include <array>
-#include <thread>
 
+#include "base/background.hpp"
 #include "base/fd.hpp"
 #include "base/limits.hpp"
 #include "base/text.hpp"
@@ -47,7 +47,7 @@ void write_all(std::string_view text) {
 }  // namespace
 
 Log::Log(Options options) : options_(options) {
-  std::thread{[this] { drain(); }}.detach();
+  run_in_background([this] { drain(); });
 }
 
 void Log::write(Level level, const char* message, const Fields& fields) {

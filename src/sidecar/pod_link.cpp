@@ -2,12 +2,15 @@
 
 #include <thread>
 
+#include "base/background.hpp"
+#include "base/backoff.hpp"
+
 namespace leasehold::sidecar {
 
 PodLink::PodLink(const kube::OwnPod& pod, kube::Watch::Timing timing, Duration lease_duration,
                  kube::Credentials& credentials, api::Election& election, Log& log)
     : pod_(pod),
-      request_timeout_(timing.request_timeout),
+      timing_(timing),
       credentials_(credentials),
       election_(election),
       log_(log),
@@ -21,8 +24,9 @@ PodLink::PodLink(const kube::OwnPod& pod, kube::Watch::Timing timing, Duration l
 }
 
 void PodLink::start() {
-  std::thread{[this] { watch_.run(); }}.detach();
-  if (labeller_) std::thread{[this] { labeller_->run(); }}.detach();
+  run_in_background([this] { watch_.run(); });
+  run_in_background([this] { await_signal(); });
+  if (labeller_) run_in_background([this] { labeller_->run(); });
 }
 
 void PodLink::flush(Instant deadline) {
@@ -33,20 +37,26 @@ void PodLink::set_leading(bool leading) {
   if (labeller_) labeller_->set_leading(leading);
 }
 
-// A fresh read, since the watch may not have shown the deletion or an eviction yet.
-void PodLink::check_whether_app_has_exited() {
-  const std::scoped_lock lock{mutex_};
-  std::thread{[this, uid = uid_] {
+// A fresh read, since the watch may not have shown the deletion or an eviction yet. A later one
+// only finds less grace left.
+void PodLink::await_signal() {
+  (void)signalled_.wait(kNever);
+  kube::Connection connection{credentials_};
+  for (Backoff backoff{timing_.longest_backoff};; std::this_thread::sleep_for(backoff.next())) {
+    std::unique_lock lock{mutex_};
+    const std::string uid = uid_;
+    lock.unlock();
     try {
-      kube::Connection connection{credentials_};
-      if (signal_proves_app_exit(pod_, uid, connection, BootClock::now() + request_timeout_)) {
+      if (signal_proves_app_exit(pod_, uid, connection,
+                                 BootClock::now() + timing_.request_timeout)) {
         log_.write(Level::info, "the Pod shows that the app has exited");
         election_.submit(election::AppExited{});
       }
+      return;
     } catch (const Error& error) {
       log_.problem("cannot tell from the Pod whether the app has exited", error.what());
     }
-  }}.detach();
+  }
 }
 
 void PodLink::on_pod(const kube::PodFacts& facts) {

@@ -4,6 +4,7 @@
 #include <sys/resource.h>
 #include <sys/signalfd.h>
 
+#include <algorithm>
 #include <csignal>
 #include <cstdlib>
 #include <thread>
@@ -44,6 +45,16 @@ Fd prepare_process() {
 int take_signal(const Fd& signals) {
   signalfd_siginfo info{};
   return read(signals.get(), &info, sizeof info) > 0 ? static_cast<int>(info.ssi_signo) : 0;
+}
+
+int affordable_waiters() {
+  constexpr rlim_t kOwnDescriptors = 64;
+  constexpr rlim_t kReserved =
+      kOwnDescriptors + limits::kSpareConnections + limits::kOpsConnections;
+  rlimit files{};
+  getrlimit(RLIMIT_NOFILE, &files);
+  return static_cast<int>(std::clamp(files.rlim_cur, kReserved + 1, kReserved + limits::kWaiters) -
+                          kReserved);
 }
 
 Watchdog::Watchdog(Log& log) {

@@ -9,6 +9,9 @@ namespace leasehold::sidecar {
 Fd prepare_process();
 int take_signal(const Fd& signals);
 
+// The limit on waiters, or fewer if they would take the descriptors that renewals need.
+int affordable_waiters();
+
 // Aborts the process if the main loop stops answering. It stands in for a liveness probe, whose
 // kill would come in no order with the app's. Lives until the process exits.
 class Watchdog {

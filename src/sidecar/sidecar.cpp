@@ -4,9 +4,9 @@
 
 #include <csignal>
 #include <cstdlib>
-#include <thread>
 
 #include "api/routes.hpp"
+#include "base/background.hpp"
 #include "base/duration.hpp"
 #include "base/files.hpp"
 #include "base/text.hpp"
@@ -83,7 +83,7 @@ Sidecar::Sidecar(const Config& config, const StateDir& state, kube::Credentials*
                   if (events_) events_->add(std::move(event));
                 }),
       coordinator_(config.election, [this](const auto& step) { carry_out(step); }),
-      routes_(coordinator_, wording_, read_secret(config)),
+      routes_(coordinator_, wording_, read_secret(config), affordable_waiters()),
       ops_routes_(coordinator_, wording_,
                   [this] {
                     return metrics_.render(coordinator_.submit(election::Tick{}), wording_, routes_,
@@ -91,7 +91,7 @@ Sidecar::Sidecar(const Config& config, const StateDir& state, kube::Credentials*
                   }),
       server_(
           blaming("--listen", [&] { return http::listen_on(config.listen, sharing_mode(config)); }),
-          limits::kWaiters + limits::kSpareConnections,
+          affordable_waiters() + limits::kSpareConnections,
           [this](const auto& request) { return routes_.answer(request); }) {
   if (const auto& address = config.ops_listen) {
     ops_server_.emplace(
@@ -124,7 +124,7 @@ void Sidecar::run(const Fd& signals) {
   coordinator_.tick();
   if (lease_) lease_->start();
   if (pod_) pod_->start();
-  if (events_) std::thread{[this] { events_->run(); }}.detach();
+  if (events_) run_in_background([this] { events_->run(); });
   server_.start();
   if (ops_server_) ops_server_->start();
   const Watchdog watchdog{log_};
@@ -143,10 +143,12 @@ void Sidecar::run(const Fd& signals) {
 }
 
 void Sidecar::carry_out(const Coordinator::Step& step) {
-  if (step.effects.told) state_.keep_told_token(*step.effects.told);
+  if (step.effects.keep) state_.keep(*step.effects.keep);
   if (lease_) lease_->carry_out(step.effects);
   if (pod_ && step.after.role.token != step.before.role.token)
     pod_->set_leading(step.after.leading());
+  // A quiet Pod gives no sign of a dead watch, but the Lease's took the same path.
+  if (pod_ && step.effects.replace_watch) pod_->replace_watch();
   for (const auto& notice : step.effects.notices) metrics_.count_notice(notice);
   narrator_.narrate(step);
 }
@@ -174,7 +176,6 @@ void Sidecar::exit() {
 }
 
 void log_start(const Config& config, const std::optional<kube::Profile>& profile, Log& log) {
-  constexpr std::array kModeNames{"active", "standby", "disabled"};
   const election::Settings& settings = config.election;
   log.write(Level::info, "leasehold started",
             {{"version", LEASEHOLD_VERSION},
@@ -184,7 +185,7 @@ void log_start(const Config& config, const std::optional<kube::Profile>& profile
              {"leaseDuration", format_duration(settings.lease_duration)},
              {"renewDeadline", format_duration(settings.renew_deadline)},
              {"retryPeriod", format_duration(settings.retry_period)},
-             {"haMode", kModeNames.at(static_cast<int>(settings.mode))},
+             {"haMode", std::string{election::kModeNames.at(static_cast<int>(settings.mode))}},
              {"listen", config.listen.text()}});
   if (profile && (profile->skip_verification || profile->server.scheme != "https")) {
     log.write(Level::warn, "the kubeconfig does not have the API server's identity verified");

@@ -10,11 +10,12 @@
 #include "base/files.hpp"
 #include "base/text.hpp"
 
-// One file, "state", of one line: SUFFIX BOOT_ID:DEVICE:INODE TOKEN.
+// One file, "state", of one line: SUFFIX BOOT_ID:DEVICE:INODE TOKEN WITHDRAWN.
 namespace leasehold::sidecar {
 namespace {
 
 constexpr std::size_t kSuffixLength = 12;
+constexpr std::size_t kTokenLength = 20;
 
 Fd open_locked(const std::string& directory) {
   mkdir(directory.c_str(), S_IRWXU);
@@ -37,8 +38,9 @@ std::string place_of(const Fd& file) {
 }
 
 // Always of one length, so that it overwrites the last in place.
-bool write_line(const Fd& file, const std::string& owner, election::Token token) {
-  const std::string line = fmt::format("{}{:020}\n", owner, token);
+bool write_line(const Fd& file, const std::string& owner, const election::Memory& memory) {
+  const std::string line =
+      fmt::format("{}{:020} {:d}\n", owner, memory.told_token, memory.withdrawn);
   return pwrite(file.get(), line.data(), line.size(), 0) == std::ssize(line);
 }
 
@@ -52,23 +54,23 @@ StateDir::StateDir(const std::string& path, election::Settings& settings) {
   const std::string place = place_of(file_);
   const std::string stored = read_all(file_.get(), path, kNever);
   const auto token = stored.find(place) == kSuffixLength
-                         ? parse_unsigned(trim(stored.substr(kSuffixLength + place.size())))
+                         ? parse_unsigned(stored.substr(kSuffixLength + place.size(), kTokenLength))
                          : std::nullopt;
   // Otherwise the new suffix stands. That is always safe: we wait for the old record to expire.
   if (token) {
     settings.suffix = stored.substr(0, kSuffixLength);
     settings.resumed = true;
-    settings.told_token = *token;
+    settings.memory = {.told_token = *token, .withdrawn = stored.ends_with(" 1\n")};
   }
   owner_ = settings.suffix + place;
-  if (!token && (ftruncate(file_.get(), 0) != 0 || !write_line(file_, owner_, 0))) {
+  if (!token && (ftruncate(file_.get(), 0) != 0 || !write_line(file_, owner_, {}))) {
     throw Error("cannot write in {}: {}", path, errno_text());
   }
 }
 
-void StateDir::keep_told_token(election::Token token) const {
+void StateDir::keep(const election::Memory& memory) const {
   // The app must not hear of a term that a restart would forget.
-  if (file_ && !write_line(file_, owner_, token)) std::abort();
+  if (file_ && !write_line(file_, owner_, memory)) std::abort();
 }
 
 }  // namespace leasehold::sidecar

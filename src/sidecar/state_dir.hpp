@@ -4,18 +4,17 @@
 
 #include "base/fd.hpp"
 #include "election/settings.hpp"
-#include "election/types.hpp"
 
 namespace leasehold::sidecar {
 
 // What outlives a restart of the sidecar's container, under a lock that keeps it ours alone.
 class StateDir {
  public:
-  // Gives `settings` the suffix and token that an earlier process left there, or else a new suffix.
-  // With an empty path nothing is kept. Throws Error.
+  // Gives `settings` the suffix and memory that an earlier process left there, or else a new
+  // suffix. With an empty path nothing is kept. Throws Error.
   StateDir(const std::string& path, election::Settings& settings);
 
-  void keep_told_token(election::Token token) const;
+  void keep(const election::Memory& memory) const;
 
  private:
   Fd file_;

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import BRISK, FAST, Call, eventually, ops_flag
+from harness import BINARY, BRISK, FAST, Call, eventually, ops_flag
 
 MAX_WAITERS = 1024
 HEAD = b"GET /fence HTTP/1.1\r\nHost: x\r\n"
@@ -115,6 +115,17 @@ def test_a_full_house_of_waiters_starves_nothing(box):
     assert a.get("/healthz").status == 200
     assert a.post("/stop?rejoin=false&wait=20s").json == {"released": True}
     assert not any(waiter.reply()["leader"] for waiter in waiters)
+
+
+def test_a_low_limit_on_files_means_fewer_waiters_and_no_lost_term(box):
+    a = box.sidecar("a", start=False)
+    box.spawn("a", ["sh", "-c", 'ulimit -n 512 && exec "$@"', "-", BINARY, *a.args])
+    eventually(lambda: box.holder() == "a", "a to lead")
+    token = a.grant()["token"]
+    streams = [box.enter_context(a.send("GET", "/sse")) for _ in range(600)]
+    assert a.get("/sse").problem == (503, "too_many_waiters")
+    box.wait_for_renewals(2)
+    assert a.get("/fence")["token"] == streams[0].event()["token"] == token
 
 
 def test_idle_connections_starve_nothing(box):

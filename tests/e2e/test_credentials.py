@@ -11,7 +11,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 import yaml
 
-from harness import Response, clean_env, eventually, free_port, pki
+from harness import FAST, Response, clean_env, eventually, free_port, pki
 from harness.account_dir import AccountDir
 from harness.proxy import Proxy
 from harness.sandbox import LEASE_VERBS
@@ -51,6 +51,32 @@ def client_certificate(box, issuer=None):
 
 def assert_leads(box, sidecar):
     sidecar.wait_for(state="leader", lease=f"{box.namespace}/demo", error="")
+
+
+def test_switching_the_current_context_does_not_move_a_running_sidecar(box):
+    content = config(box)
+    a = candidate(box, content)
+    token = a.grant()["token"]
+    elsewhere = box.relay()
+    content["clusters"].append({"name": "other", "cluster": {"server": elsewhere.url}})
+    content["contexts"].append({"name": "other", "context": {"cluster": "other"}})
+    write(box, content | {"current-context": "other"})
+    box.wait_for_renewals(3)
+    assert a.status().has(token=token, error="")
+
+
+def test_empty_fields_count_as_absent_and_a_token_goes_before_a_plugin(box):
+    plugin = Plugin(box, fail="not wanted")
+    user = {"token": box.token(), "username": "", "as-groups": [], **plugin.user}
+    assert_leads(box, candidate(box, config(box, user)))
+    assert plugin.calls() == []
+
+
+def test_a_yaml_merge_key_is_refused_rather_than_ignored(box):
+    text = "current-context: c\ncontexts: [{name: c, context: {<<: {namespace: team}}}]"
+    result = box.command("run", "--lease=demo", f"--kubeconfig={write(box, text)}")
+    assert result.returncode == 2
+    assert "merge key" in result.stderr
 
 
 def test_a_kubeconfig_written_by_kubectl(box):
@@ -336,9 +362,17 @@ def test_a_plugin_runs_again_when_its_token_is_refused(box):
 def test_a_failing_plugin_is_reported_and_tried_again(box):
     plugin = Plugin(box, fail="please log in")
     a = candidate(box, config(box, plugin.user))
-    a.wait_for_error("python")
+    assert "log in" not in a.wait_for_error("python") + a.log(), "its stderr may hold a secret"
     plugin.answer(token=box.token())
     assert_leads(box, a)
+
+
+def test_a_slow_plugin_costs_no_term_while_the_expired_token_works(box):
+    plugin = Plugin(box, token=box.token(), expirationTimestamp="2001-01-01T00:00:00Z")
+    a = candidate(box, config(box, plugin.user), timings=FAST)
+    token = a.grant()["token"]
+    plugin.answer(hang=True)
+    a.stays(FAST.deadline + 1, token=token)
 
 
 def test_a_hung_plugin_blocks_neither_answers_nor_the_exit(box):

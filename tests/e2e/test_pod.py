@@ -42,6 +42,15 @@ def test_a_restart_of_the_app_ends_the_term(box):
     assert a.grant()["token"] > old
 
 
+def test_a_silent_pod_watch_is_replaced(box):
+    pod, relay = Pod(box, "a"), box.relay()
+    a = box.leader("a", pod.flag, timings=FAST, via=relay)
+    eventually(lambda: sum(each.is_watch for each in relay.requests) >= 2, "both watches")
+    relay.stall_connections()
+    pod.set_app(CRASH_LOOPING)
+    a.wait_for(state="stopped", reason="app_down")
+
+
 def test_app_container_picks_the_one_that_counts(box):
     pod = Pod(box, "a", apps=("logger", "controller"))
     pod.set_app(CRASH_LOOPING, name="logger")

@@ -30,6 +30,16 @@ def test_a_restarted_leader_leads_again_without_waiting_for_expiry(box, state):
     a.stays(1, state="draining")
 
 
+def test_a_withdrawal_outlasts_a_restart(box, state):
+    a = box.leader("a", state)
+    assert a.post("/stop?rejoin=false&wait=20s")["released"]
+    a.kill()
+    a.start()
+    a.stays(1, state="stopped")
+    a.post("/start")
+    a.wait_for(state="leader")
+
+
 def test_without_it_a_restarted_leader_waits_like_any_other(box):
     a = box.leader("a", timings=FAST)
     last = a.grant()

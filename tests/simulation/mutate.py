@@ -122,7 +122,9 @@ MUTANTS = [
     Mutant("a yes makes the app active", "app.cpp", "active_ = true;", ""),
     Mutant("a restart assumes an active app", "app.cpp", "active_(settings.resumed)", "active_()"),
     Mutant("a late stop is refused", "app.cpp", "stop.token && *stop.token < told_", "false"),
-    Mutant("a restart keeps the told token", "app.cpp", "told_(settings.told_token)", "told_()"),
+    Mutant(
+        "a restart keeps the told token", "app.cpp", "told_(settings.memory.told_token)", "told_()"
+    ),
     Mutant("only a lifeline's close confirms", "app.cpp", "if (detached.app_is_dead)", ""),
     Mutant(
         "only a final exit confirms",

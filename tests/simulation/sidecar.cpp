@@ -18,7 +18,7 @@ void Sidecar::start(bool resume) {
   settings.resumed = resume;
   if (!resume) {
     settings.suffix = fmt::format("{}.{}", name, process_);
-    settings.told_token = 0;
+    settings.memory = {};
   }
   world_.trace(name, "starts as {}", settings.holder());
   machine_.emplace(settings, clocks.boot(world_.now()));
@@ -54,7 +54,7 @@ bool Sidecar::feed(const election::Event& event) {
   if (is_new_role || status.valid_until != status_.valid_until) on_status();
   status_ = std::move(status);
 
-  if (effects.told) settings.told_token = *effects.told;
+  if (effects.keep) settings.memory = *effects.keep;
   if (effects.request) send(*effects.request);
   if (effects.replace_watch) open_watch();
   if (effects.exit) deliver(0s, on_exit);

@@ -154,6 +154,21 @@ TEST_CASE_FIXTURE(Pair, "a late stop for an older term is refused, also after a 
   CHECK(send("a", Stop{.token = first}) == "refused");
 }
 
+TEST_CASE_FIXTURE(Scene, "a restart remembers that the app withdrew") {
+  join("a");
+  send("a", Stop{.rejoin = false});
+  (*this)["a"].kill();
+  (*this)["a"].start(true);
+  CHECK(after(1min) == "a stopped");
+  CHECK(send("a", Start{}) == "a leader");
+}
+
+TEST_CASE_FIXTURE(Pair, "a signal proves nothing while the app is attached") {
+  send("a", Start{.attach = true});
+  send("a", Shutdown{});
+  CHECK(send("a", AppExited{}) == "a draining:shutdown, b candidate");
+}
+
 TEST_CASE_FIXTURE(Scene, "a missed heartbeat ends the term, but an open long-poll counts") {
   join("a", {.heartbeat = 3s});
   send("a", Heard{.polls = 1});

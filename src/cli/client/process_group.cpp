@@ -101,11 +101,6 @@ void kill_all_descendants() {
   }
 }
 
-int exit_code_of(int wait_status) {
-  return WIFEXITED(wait_status) ? WEXITSTATUS(wait_status)
-                                : kKilledBySignal + WTERMSIG(wait_status);
-}
-
 int checked(int result, const char* doing) {
   if (result < 0) throw Error("cannot {}: {}", doing, errno_text());
   return result;

@@ -9,10 +9,10 @@
 #include <vector>
 
 #include "base/fd.hpp"
+#include "base/program.hpp"
 
 namespace leasehold::client {
 
-inline constexpr int kKilledBySignal = 128;  // plus its number, as in a shell
 inline constexpr int kKilled = kKilledBySignal + SIGKILL;
 
 struct Program {
@@ -53,7 +53,6 @@ class ProcessGroup {
 // Makes orphans among our descendants our children, so that none can hide.
 void become_subreaper();
 void kill_all_descendants();
-int exit_code_of(int wait_status);
 
 // Returns the result of a system call, or throws an Error that says what we were doing.
 int checked(int result, const char* doing);
