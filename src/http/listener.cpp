@@ -70,13 +70,16 @@ void Listener::work() {
 
     lock.lock();
     peers_.erase(peer);
-    const bool crowd_has_left = peak_ >= kCrowd && peers_.size() <= peak_ / 8;
-    if (crowd_has_left) peak_ = peers_.size();
-    const bool is_surplus = accepting_ >= kSpareThreads;
-    if (!is_surplus) ++accepting_;
-    lock.unlock();
-    if (crowd_has_left) malloc_trim(0);
-    if (is_surplus) return;
+    const bool crowd_has_left = peak_ >= kCrowd && peers_.size() <= peak_ / 8 && accepting_ > 0;
+    if (crowd_has_left) {
+      peak_ = peers_.size();
+      lock.unlock();
+      std::this_thread::sleep_for(1s);  // its threads free their caches only as they exit
+      malloc_trim(0);
+      return;
+    }
+    if (accepting_ >= kSpareThreads) return;
+    ++accepting_;
   }
 }
 

@@ -9,10 +9,15 @@
 
 namespace leasehold::http {
 
+Peer::Peer(Fd socket) : socket_(std::move(socket)) {
+  const timeval idle{.tv_sec = limits::kIdleConnection / 1s};
+  setsockopt(socket_.get(), SOL_SOCKET, SO_RCVTIMEO, &idle, sizeof idle);
+}
+
 Peer::Head Peer::await_head() {
   constexpr std::string_view kHeadEnd = "\r\n\r\n";
   input_.erase(0, std::exchange(consumed_, 0));
-  if (input_.empty() && !receive(BootClock::now() + limits::kIdleConnection)) return Head::absent;
+  if (input_.empty() && !take(0)) return Head::absent;
   request_deadline_ = BootClock::now() + limits::kRequestTime;
   while (true) {
     const std::size_t end = std::string_view{input_}.substr(0, limits::kRequestHead).find(kHeadEnd);
@@ -70,9 +75,15 @@ bool Peer::has_closed() {
 }
 
 bool Peer::receive(Instant deadline) {
-  std::array<char, 2048> block;  // NOLINT(*-member-init): recv fills it, on the hot path
-  if (!poll_until(socket(), POLLIN, deadline)) return false;
-  const ssize_t count = recv(socket(), block.data(), block.size(), MSG_DONTWAIT);
+  return poll_until(socket(), POLLIN, deadline) && take(MSG_DONTWAIT);
+}
+
+bool Peer::take(int flags) {
+  std::array<char, 2048> block;
+  ssize_t count = 0;
+  do {
+    count = recv(socket(), block.data(), block.size(), flags);
+  } while (count < 0 && errno == EINTR);
   if (count > 0) input_.append(block.data(), count);
   return count > 0;
 }

@@ -13,7 +13,7 @@ namespace leasehold::http {
 // An accepted connection. Every wait on it is bounded.
 class Peer {
  public:
-  explicit Peer(Fd socket) : socket_(std::move(socket)) {}
+  explicit Peer(Fd socket);
 
   enum class Head : std::uint8_t { complete, absent, too_large, too_slow };
   // Buffers the next request's head, so that the parser never waits for a slow client.
@@ -36,6 +36,7 @@ class Peer {
 
  private:
   bool receive(Instant deadline);
+  bool take(int flags);
 
   Fd socket_;
   std::string input_;
