@@ -151,7 +151,14 @@ func TestATermThatNeverRanIsConfirmedToo(t *testing.T) {
 	sidecar.WaitForState("draining")
 
 	a.result <- nil
-	b.nextTerm()
+	testbed.Eventually(t, "b to lead", func() bool {
+		// If the stream has yet to show the drain, the grant still stands and Run takes the term up.
+		if !a.hasNoNewTerm() {
+			wantEnd(t, a.nextTerm(), leasehold.Handover)
+			a.result <- nil
+		}
+		return !b.hasNoNewTerm()
+	})
 }
 
 func TestASignalledSidecarWaitsForTheFunction(t *testing.T) {
