@@ -80,8 +80,8 @@ def test_a_follower_takes_a_released_lease_from_its_watch(box):
     a = box.leader("a")
     relay = box.relay()
     b = box.follower("b", "--events=false", via=relay)
-    eventually(lambda: any(r.is_watch for r in relay.requests), "a watch")
-    before = len(relay.requests)
+    before = 3  # a read on one connection; a list and a watch on the other
+    eventually(lambda: len(relay.requests) == before, "the start-up requests")
     box.wait_for_renewals(4)
     assert len(relay.requests) == before, "a follower sends nothing in steady state"
 
