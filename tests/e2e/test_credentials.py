@@ -262,7 +262,9 @@ def test_a_403_names_the_verb_to_grant_and_granting_it_is_enough(box, verb):
 
     box.allow("leases", sorted(reads), **lease_rights)
     assert_leads(box, a)
-    assert a.log().count(f"403 to {verb} leases") == 1
+    # While it has seen a new binding but not its Role, the server gives that as another cause.
+    lines = [line for line in a.log().splitlines() if "RBAC: role" not in line]
+    assert sum(f"403 to {verb} leases" in line for line in lines) == 1
 
 
 def test_a_refused_token_is_reported_and_does_not_end_the_process(box):
