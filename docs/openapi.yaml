@@ -6,6 +6,9 @@ info:
     The HTTP API of the leasehold sidecar. A *grant* is a "you lead" answer. It ends
     `waitedMs + validForMs` after the app sent its request, or when the app confirms that it has
     stopped. No request has a body, and every answer is `Cache-Control: no-store`.
+
+    Each grant has an owner: the `Leasehold-Owner` header of the request (at most 128 bytes), else
+    its `User-Agent`. A stop, a lifeline or a heartbeat speaks only for its owner.
 servers:
   - url: http://127.0.0.1:4040
 tags:
@@ -62,7 +65,7 @@ paths:
       operationId: getName
       tags: [app]
       summary: The leader's name, for apps written for the old leader-elector sidecar.
-      description: Parameters are ignored. The answer is a grant when it names this pod.
+      description: Parameters are ignored. An answer that names this pod is a grant until the caller's next poll, going by its habit, up to a minute.
       responses:
         "200":
           description: The `name` field of `/leader`.
@@ -106,10 +109,11 @@ paths:
             application/json:
               schema:
                 type: object
-                required: [token, validForMs, waitedMs]
+                required: [token, tokenText, validForMs, waitedMs]
                 additionalProperties: false
                 properties:
                   token: {$ref: "#/components/schemas/Token"}
+                  tokenText: {$ref: "#/components/schemas/TokenText"}
                   validForMs: {$ref: "#/components/schemas/ValidForMs"}
                   waitedMs: {$ref: "#/components/schemas/WaitedMs"}
         "409":
@@ -159,7 +163,7 @@ paths:
     post:
       operationId: confirmStop
       tags: [app]
-      summary: My guarded work has ended. Releases the Lease.
+      summary: My guarded work has ended. Ends the term; the Lease is released once no grant is open.
       parameters:
         - name: rejoin
           in: query
@@ -200,6 +204,28 @@ paths:
         "409":
           description: "`stale_token`: nothing was stopped."
           content: *problem
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/OriginRefused"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /drain:
+    post:
+      operationId: beginStop
+      tags: [app]
+      summary: I have begun to stop. Ends the term, and confirms nothing.
+      parameters:
+        - name: token
+          in: query
+          description: The term to end; by default the present one. One that is over is left alone.
+          schema: {$ref: "#/components/schemas/Token"}
+          example: 8123
+      responses:
+        "200":
+          description: The present state.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Leadership"}
         "400": {$ref: "#/components/responses/BadRequest"}
         "401": {$ref: "#/components/responses/Unauthorized"}
         "403": {$ref: "#/components/responses/OriginRefused"}
@@ -347,6 +373,10 @@ components:
       format: int64
       minimum: 0
       description: Above that of every earlier term of this Lease name. 0 unless leader, and with `--ha-mode disabled`.
+    TokenText:
+      type: string
+      pattern: "^[0-9]+$"
+      description: The token in decimal, for JSON readers that round integers above 2^53.
     ValidForMs:
       type: integer
       minimum: 0
@@ -360,7 +390,7 @@ components:
       enum: ["", stop_requested, shutdown, handover, app_down, renew_failed, lease_lost, not_started]
     Fields:
       type: object
-      required: [leader, state, reason, name, identity, lease, campaign, token, validForMs, waitedMs, revision, error]
+      required: [leader, state, reason, name, identity, lease, campaign, token, tokenText, validForMs, heldForMs, waitedMs, revision, error]
       properties:
         leader: {type: boolean}
         state: {enum: [stopped, candidate, leader, draining]}
@@ -372,9 +402,14 @@ components:
         lease: {type: string, description: "`NAMESPACE/NAME`."}
         campaign: {enum: [auto, manual]}
         token: {$ref: "#/components/schemas/Token"}
+        tokenText: {$ref: "#/components/schemas/TokenText"}
         validForMs: {$ref: "#/components/schemas/ValidForMs"}
+        heldForMs:
+          type: integer
+          minimum: 0
+          description: On an attachment's stream during a drain, how much longer no other pod can lead unless the app confirms. Otherwise 0.
         waitedMs: {$ref: "#/components/schemas/WaitedMs"}
-        revision: {type: string, description: Opaque. Changes with any field but the two times.}
+        revision: {type: string, description: Opaque. Changes with any field but the times.}
         error: {type: string, description: The failure that now stands in the way.}
     Leadership:
       $ref: "#/components/schemas/Fields"

@@ -14,6 +14,9 @@ lease:
   # -- The Lease's namespace.
   # @default -- the release's namespace
   namespace: ""
+  # -- Lead at once if the Lease is missing, instead of after one `duration`. Safe only for a name
+  # that was never used, as in a test or a one-off Job.
+  assumeNew: false
   # -- How long others wait for a silent holder. Whole seconds, at least 1s above `renewDeadline`.
   duration: 20s
   # -- How long a holder leads without a confirmed renewal. Above 1.2 times `retryPeriod`.
@@ -42,7 +45,7 @@ replicas: null
 # -- Watch the sidecar's own Pod, to step down when the app is down and release when it has exited.
 watchPod: true
 # -- The container whose health decides.
-# @default -- the pod's first
+# @default -- the one that is given `LEASEHOLD_URL`
 appContainer: ""
 # -- Keep state across restarts of the sidecar container, so that it resumes its own Lease.
 keepState: true

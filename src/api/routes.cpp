@@ -6,6 +6,7 @@
 #include <cctype>
 
 #include "api/parameters.hpp"
+#include "api/telling.hpp"
 #include "base/duration.hpp"
 #include "base/limits.hpp"
 #include "base/text.hpp"
@@ -14,13 +15,16 @@ namespace leasehold::api {
 namespace {
 
 using election::Heard;
+using election::Owner;
 using election::Tick;
 using election::Token;
+using election::Via;
 using http::Answer;
 using http::Incoming;
 
 constexpr Duration kDefaultPoll = 30s;
 constexpr Duration kDefaultReleaseWait = 1s;
+constexpr Duration kLongerRecordWait = 1s;
 
 Duration wait_parameter(const Parameters& parameters, Duration otherwise) {
   return parameters.duration("wait", limits::kLongestWait).value_or(otherwise);
@@ -50,15 +54,16 @@ bool leads_in(const View& view, std::optional<Token> token) {
 
 }  // namespace
 
-const std::array<Routes::Route, 9> Routes::kAppRoutes{{{"GET", "/fence", &Routes::get_fence},
-                                                       {"GET", "/leader", &Routes::get_leader},
-                                                       {"GET", "/", &Routes::get_name},
-                                                       {"GET", "/sse", &Routes::get_events},
-                                                       {"GET", "/stop", &Routes::get_stop},
-                                                       {"POST", "/stop", &Routes::post_stop},
-                                                       {"POST", "/start", &Routes::post_start},
-                                                       {"GET", "/status", &Routes::get_status},
-                                                       {"GET", "/healthz", &Routes::get_health}}};
+const std::array<Routes::Route, 10> Routes::kAppRoutes{{{"GET", "/fence", &Routes::get_fence},
+                                                        {"GET", "/leader", &Routes::get_leader},
+                                                        {"GET", "/", &Routes::get_name},
+                                                        {"GET", "/sse", &Routes::get_events},
+                                                        {"GET", "/stop", &Routes::get_stop},
+                                                        {"POST", "/stop", &Routes::post_stop},
+                                                        {"POST", "/drain", &Routes::post_drain},
+                                                        {"POST", "/start", &Routes::post_start},
+                                                        {"GET", "/status", &Routes::get_status},
+                                                        {"GET", "/healthz", &Routes::get_health}}};
 const std::array<Routes::Route, 3> Routes::kOpsRoutes{{{"GET", "/status", &Routes::get_status},
                                                        {"GET", "/healthz", &Routes::get_health},
                                                        {"GET", "/metrics", &Routes::get_metrics}}};
@@ -118,25 +123,41 @@ bool Routes::is_authorised(std::string_view authorization) const {
           CRYPTO_memcmp(&authorization[kScheme.size()], secret_.data(), secret_.size()) == 0);
 }
 
-Answer Routes::get_name(const Incoming& /*request*/) {
-  const View view = tell(election_.submit(Heard{}));
-  return {.body = fmt::format(R"({{"name":{}}})", quote(view.status().role.name))};
+Answer Routes::get_name(const Incoming& request) {
+  const Owner owner = owner_of(request);
+  View view = election_.submit(Heard{.owner = owner, .via = Via::name_poll});
+  const Instant deadline = view.now + kLongerRecordWait;
+  // A yes here lasts until the next poll, so the record may first have to be made longer.
+  while ((view = tell(election_, view, owner, Via::name_poll)).refused && view.now < deadline &&
+         view.status().leading()) {
+    const auto is_renewed = [before = view.status().valid_until](const View& latest) {
+      return latest.status().valid_until != before;
+    };
+    view = await(election_, view,
+                 {.deadline = deadline, .wakes_on_renewal = true, .is_over = is_renewed});
+  }
+  const bool is_withheld = view.refused && view.status().leading();
+  return {.body =
+              fmt::format(R"({{"name":{}}})", quote(is_withheld ? "" : view.status().role.name))};
 }
 
 Answer Routes::get_leader(const Incoming& request) {
   if (request.accept.find("text/event-stream") != std::string_view::npos)
     return get_events(request);
   const Parameters parameters{request.parameters, {"after", "wait"}};
-  const View first = election_.submit(Heard{});
+  const Owner owner = owner_of(request);
+  const Via via = request.parameters.empty() ? Via::heartbeat : Via::request;
+  const View first = election_.submit(Heard{.owner = owner});
   const Wait wait = within_grant(until_revised(request, parameters, first), first, wording_);
-  return {.body = wording_.status_json(tell(long_poll(first, wait, true)), first.now, false)};
+  const View last = tell(election_, long_poll(first, wait, owner), owner, via);
+  return {.body = wording_.status_json(last, first.now)};
 }
 
 Answer Routes::get_status(const Incoming& request) {
   const Parameters parameters{request.parameters, {"after", "wait"}};
   const View first = election_.submit(Tick{});
-  const View last = long_poll(first, until_revised(request, parameters, first), false);
-  return {.body = wording_.status_json(last, first.now, true)};
+  const View last = long_poll(first, until_revised(request, parameters, first), std::nullopt);
+  return {.body = wording_.status_json(last, first.now, Reader::person)};
 }
 
 Answer Routes::get_fence(const Incoming& request) {
@@ -153,16 +174,18 @@ Answer Routes::get_fence(const Incoming& request) {
     return wording_.valid_for(view) < needed ? Verdict::expiring : Verdict::granted;
   };
 
-  View view = election_.submit(Heard{});
+  const Owner owner = owner_of(request);
+  View view = election_.submit(Heard{.owner = owner});
   const Instant arrived = view.now;
   if (patience > 0s) {
     // A term that is over never comes back, so there is nothing to wait for.
     const auto is_over = [&](const View& latest) {
       return judge(latest) == Verdict::granted || (token && !leads_in(latest, token));
     };
-    view = long_poll(view, {arrived + patience, request.peer.socket(), needed > 0s, is_over}, true);
+    view =
+        long_poll(view, {arrived + patience, request.peer.socket(), needed > 0s, is_over}, owner);
   }
-  if (judge(view) == Verdict::granted) view = tell(std::move(view));
+  if (judge(view) == Verdict::granted) view = tell(election_, std::move(view), owner, Via::request);
 
   const Verdict verdict = judge(view);
   const auto index = static_cast<std::size_t>(verdict);
@@ -175,15 +198,16 @@ Answer Routes::get_fence(const Incoming& request) {
 
 Answer Routes::get_stop(const Incoming& request) {
   const Parameters parameters{request.parameters, {"token", "wait"}};
-  const View first = election_.submit(Heard{});
+  const Owner owner = owner_of(request);
+  const View first = election_.submit(Heard{.owner = owner});
   const Token term = parameters.number("token").value_or(first.status().role.token);
   const auto must_stop = [&](const View& view) { return !leads_in(view, term); };
   const Wait wait{.deadline = first.now + wait_parameter(parameters, 0s),
                   .socket = request.peer.socket(),
                   .is_over = must_stop};
 
-  View view = long_poll(first, within_grant(wait, first, wording_), true);
-  if (!must_stop(view)) view = tell(std::move(view));
+  View view = long_poll(first, within_grant(wait, first, wording_), owner);
+  if (!must_stop(view)) view = tell(election_, std::move(view), owner, Via::request);
   if (!must_stop(view)) return {.body = R"({"stop":false,"reason":""})"};
   const election::Status& status = view.status();
   return {.body = fmt::format(R"({{"stop":true,"reason":"{}"}})",
@@ -193,8 +217,9 @@ Answer Routes::get_stop(const Incoming& request) {
 Answer Routes::post_stop(const Incoming& request) {
   const Parameters parameters{request.parameters, {"rejoin", "token", "wait"}};
   const Duration patience = wait_parameter(parameters, kDefaultReleaseWait);
+  const Owner owner = owner_of(request);
   View view = election_.submit(
-      election::Stop{.rejoin = parameters.flag("rejoin"), .token = parameters.number("token")});
+      election::Stop{parameters.flag("rejoin"), parameters.number("token"), owner});
   if (view.refused) {
     return http::problem(409, "stale_token",
                          "the app has been told of a later term; stop that one's work too");
@@ -217,7 +242,7 @@ Answer Routes::post_stop(const Incoming& request) {
   wait.deadline = arrived + patience;
   wait.socket = request.peer.socket();
   try {
-    view = long_poll(view, wait, true);
+    view = long_poll(view, wait, owner);
   } catch (const TooManyWaiters&) {
     view = election_.submit(Tick{});
   }
@@ -225,16 +250,25 @@ Answer Routes::post_stop(const Incoming& request) {
   return {.status = released ? 200 : 202, .body = fmt::format(R"({{"released":{}}})", released)};
 }
 
+Answer Routes::post_drain(const Incoming& request) {
+  const Parameters parameters{request.parameters, {"token"}};
+  const Owner owner = owner_of(request);
+  const View first = election_.submit(election::Stopping{parameters.number("token")});
+  return {.body = wording_.status_json(tell(election_, first, owner, Via::request), first.now)};
+}
+
 Answer Routes::post_start(const Incoming& request) {
   const Parameters parameters{request.parameters, {"attach", "lifeline", "heartbeat"}};
   const election::Start start{
       .heartbeat = parameters.duration("heartbeat", limits::kLongestSetting),
-      .attach = parameters.flag("attach").value_or(false)};
+      .attach = parameters.flag("attach").value_or(false),
+      .owner = owner_of(request)};
   const bool lifeline = parameters.flag("lifeline").value_or(false);
   if (start.attach) return attach(request, start, lifeline);
   if (lifeline) throw BadParameter("lifeline=true needs attach=true");
   const View first = election_.submit(start);
-  return {.body = wording_.status_json(tell(first), first.now, false)};
+  return {.body =
+              wording_.status_json(tell(election_, first, start.owner, Via::request), first.now)};
 }
 
 Answer Routes::get_health(const Incoming& request) {
@@ -248,26 +282,17 @@ Answer Routes::get_metrics(const Incoming& request) {
   return {.content_type = "text/plain; version=0.0.4; charset=utf-8", .body = metrics_()};
 }
 
-View Routes::long_poll(View view, const Wait& wait, bool is_heartbeat) {
+View Routes::long_poll(View view, const Wait& wait, const std::optional<Owner>& owner) {
   if (view.now >= wait.deadline || wait.is_over(view)) return view;
   const WaitingRoom::Place place{room_};
-  if (!is_heartbeat) return await(election_, std::move(view), wait);
+  if (!owner) return await(election_, std::move(view), wait);
   try {
-    await(election_, election_.submit(Heard{.polls = 1}), wait);
+    await(election_, election_.submit(Heard{1, *owner}), wait);
   } catch (const Error&) {
-    election_.submit(Heard{.polls = -1});
+    election_.submit(Heard{-1, *owner});
     throw;
   }
-  return election_.submit(Heard{.polls = -1});
-}
-
-// No answer says "leader" before the election knows that the app may act on it. Otherwise the
-// Lease could be released, as unused, under a grant.
-View Routes::tell(View view) {
-  while (view.status().leading() && !view.status().told) {
-    view = election_.submit(election::Telling{view.status().role.token});
-  }
-  return view;
+  return election_.submit(Heard{-1, *owner});
 }
 
 }  // namespace leasehold::api

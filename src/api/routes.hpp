@@ -34,7 +34,7 @@ class Routes {
     std::string_view path;
     http::Answer (Routes::*handle)(const http::Incoming&);
   };
-  static const std::array<Route, 9> kAppRoutes;
+  static const std::array<Route, 10> kAppRoutes;
   static const std::array<Route, 3> kOpsRoutes;
 
   // routes.cpp
@@ -46,16 +46,18 @@ class Routes {
   http::Answer get_fence(const http::Incoming& request);
   http::Answer get_stop(const http::Incoming& request);
   http::Answer post_stop(const http::Incoming& request);
+  http::Answer post_drain(const http::Incoming& request);
   http::Answer post_start(const http::Incoming& request);
   http::Answer get_health(const http::Incoming& request);
   http::Answer get_metrics(const http::Incoming& request);
-  View long_poll(View view, const Wait& wait, bool is_heartbeat);
-  View tell(View view);
+  // With an owner, the wait counts as its heartbeat.
+  View long_poll(View view, const Wait& wait, const std::optional<election::Owner>& owner);
 
   // streams.cpp
   http::Answer get_events(const http::Incoming& request);
   http::Answer attach(const http::Incoming& request, const election::Start& start, bool lifeline);
-  void send_events(const http::Send& send, int socket, Instant arrived, std::uint64_t attachment);
+  void send_events(const http::Send& send, int socket, Instant arrived,
+                   const election::Owner& owner, std::uint64_t attachment);
 
   Election& election_;
   const Wording& wording_;

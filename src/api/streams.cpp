@@ -1,5 +1,6 @@
 #include "api/parameters.hpp"
 #include "api/routes.hpp"
+#include "api/telling.hpp"
 
 namespace leasehold::api {
 namespace {
@@ -34,8 +35,10 @@ http::Answer Routes::get_events(const http::Incoming& request) {
   const Parameters none{request.parameters, {}};
   return {.content_type = kEventStream,
           .stream = [this, place = std::make_shared<WaitingRoom::Place>(room_),
-                     socket = request.peer.socket(), arrived = BootClock::now()](
-                        const http::Send& send) { send_events(send, socket, arrived, 0); }};
+                     socket = request.peer.socket(), arrived = BootClock::now(),
+                     owner = owner_of(request)](const http::Send& send) {
+            send_events(send, socket, arrived, owner, 0);
+          }};
 }
 
 // It takes no place in the waiting room, so that a crowd can't keep the app out.
@@ -50,12 +53,14 @@ http::Answer Routes::attach(const http::Incoming& request, const election::Start
   auto attachment = std::make_shared<Attachment>(election_, request.peer, number, lifeline);
   attachment_ended_ = attachment->ended;
   return {.content_type = kEventStream,
-          .stream = [this, attachment, number, socket = request.peer.socket(), arrived = view.now](
-                        const http::Send& send) { send_events(send, socket, arrived, number); }};
+          .stream = [this, attachment, number, socket = request.peer.socket(), arrived = view.now,
+                     owner = start.owner](const http::Send& send) {
+            send_events(send, socket, arrived, owner, number);
+          }};
 }
 
 void Routes::send_events(const http::Send& send, int socket, Instant arrived,
-                         std::uint64_t attachment) {
+                         const election::Owner& owner, std::uint64_t attachment) {
   // Without a Lease there are no renewals, yet the app's grant must be kept fresh.
   const bool repeats = wording_.settings().mode == election::Mode::disabled;
   const Duration pause = repeats ? wording_.settings().retry_period : kKeepAlive;
@@ -65,7 +70,8 @@ void Routes::send_events(const http::Send& send, int socket, Instant arrived,
   std::shared_ptr<const Snapshot> sent;
   const auto is_news = [&](const View& view) {
     return !sent || view.snapshot->revision != sent->revision ||
-           view.status().valid_until != sent->status.valid_until;
+           view.status().valid_until != sent->status.valid_until ||
+           (attachment != 0 && view.status().held_until != sent->status.held_until);
   };
   const auto is_over = [&](const View& view) { return is_news(view) || is_detached(view); };
 
@@ -75,9 +81,13 @@ void Routes::send_events(const http::Send& send, int socket, Instant arrived,
     if (is_detached(view) && view.status().leading()) return;
     std::string event = ": keep-alive\n\n";
     if (repeats || is_over(view)) {
-      view = tell(std::move(view));
+      const auto via = attachment == 0 ? election::Via::request : election::Via::attachment;
+      view = tell(election_, std::move(view), owner, via);
+      if (is_detached(view) && view.status().leading()) return;
       sent = view.snapshot;
-      event = fmt::format("data: {}\n\n", wording_.status_json(view, arrived, false));
+      const Reader reader =
+          attachment == 0 || is_detached(view) ? Reader::app : Reader::attached_app;
+      event = fmt::format("data: {}\n\n", wording_.status_json(view, arrived, reader));
     }
     if (!send(event) || view.snapshot->closing || is_detached(view)) return;
     view = await(election_, view, {view.now + pause, socket, true, is_over});

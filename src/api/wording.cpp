@@ -12,6 +12,15 @@ namespace leasehold::api {
 using election::Awaiting;
 using election::Mode;
 
+namespace {
+
+constexpr std::array kDoubts{"The Lease is new or was deleted",
+                             "The Lease was emptied without a release by its holder",
+                             "The Lease was rewritten by something other than an elector",
+                             "The Lease was deleted or rewritten a moment ago"};
+
+}  // namespace
+
 Wording::Wording(const election::Settings& settings, std::string_view lease)
     : settings_(settings), identity_json_(quote(settings.identity)), lease_json_(quote(lease)) {}
 
@@ -21,23 +30,28 @@ Duration Wording::valid_for(const View& view) const {
 }
 
 // Both times round down, so that the app's grant never outlasts ours.
-std::string Wording::status_json(const View& view, Instant arrived, bool with_summary) const {
+std::string Wording::status_json(const View& view, Instant arrived, Reader reader) const {
   const election::Role& role = view.status().role;
+  const Instant held_until = reader == Reader::attached_app ? view.status().held_until : kLongAgo;
   return fmt::format(
       R"({{"leader":{},"state":"{}","reason":"{}","name":{},"identity":{},"lease":{},)"
-      R"("campaign":"{}","token":{},"validForMs":{},"waitedMs":{},"revision":"{}","error":{}{}}})",
+      R"("campaign":"{}","token":{},"tokenText":"{}","validForMs":{},"heldForMs":{},)"
+      R"("waitedMs":{},"revision":"{}","error":{}{}}})",
       view.status().leading(), name_of(role.state), name_of(role.reason), quote(role.name),
-      identity_json_, lease_json_, role.manual ? "manual" : "auto", role.token,
-      valid_for(view) / 1ms, (view.now - arrived) / 1ms, view.snapshot->revision, quote(role.error),
-      with_summary ? R"(,"summary":)" + quote(summary(view.status())) : "");
+      identity_json_, lease_json_, role.manual ? "manual" : "auto", role.token, role.token,
+      valid_for(view) / 1ms, (std::max(held_until, view.now) - view.now) / 1ms,
+      (view.now - arrived) / 1ms, view.snapshot->revision, quote(role.error),
+      reader == Reader::person ? R"(,"summary":)" + quote(summary(view.status(), view.now)) : "");
 }
 
 std::string Wording::grant_json(const View& view, Instant arrived) const {
-  return fmt::format(FMT_COMPILE(R"({{"token":{},"validForMs":{},"waitedMs":{}}})"),
-                     view.status().role.token, valid_for(view) / 1ms, (view.now - arrived) / 1ms);
+  const election::Token token = view.status().role.token;
+  return fmt::format(
+      FMT_COMPILE(R"({{"token":{},"tokenText":"{}","validForMs":{},"waitedMs":{}}})"), token, token,
+      valid_for(view) / 1ms, (view.now - arrived) / 1ms);
 }
 
-std::string Wording::summary(const election::Status& status) const {
+std::string Wording::summary(const election::Status& status, Instant now) const {
   const std::string holder =
       status.role.name.empty() ? "another process with this identity" : excerpt(status.role.name);
   switch (status.awaiting) {
@@ -65,7 +79,10 @@ std::string Wording::summary(const election::Status& status) const {
           "The Lease is free: as a standby, waiting {} for an active pod to take it.",
           format_duration(settings_.standby_delay));
     case Awaiting::settling:
-      return "The Lease was deleted: holding the new one until any earlier term has run out.";
+      return fmt::format(
+          "{}: holding it for another {}, until any earlier term has run out.",
+          kDoubts.at(static_cast<int>(status.doubt)),
+          format_duration(std::chrono::ceil<std::chrono::seconds>(status.settled_at - now)));
     case Awaiting::admission:
       return "Holding the Lease: waiting for the admission fence to see that.";
     case Awaiting::quiet:
@@ -75,6 +92,8 @@ std::string Wording::summary(const election::Status& status) const {
                          format_duration(settings_.drain_timeout));
     case Awaiting::attached_app_to_stop:
       return "Draining: waiting for the attached app to call POST /stop, with no time limit.";
+    case Awaiting::app_to_die:
+      return "Draining: the Pod is being deleted; waiting up to 3s for the kubelet to end the app.";
     case Awaiting::release:
       return "Draining: the app has stopped; waiting for the API server to release the Lease.";
   }

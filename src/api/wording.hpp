@@ -7,6 +7,8 @@
 
 namespace leasehold::api {
 
+enum class Reader : std::uint8_t { app, attached_app, person };
+
 // What answers say of a status, to programs and to people.
 class Wording {
  public:
@@ -16,10 +18,11 @@ class Wording {
   [[nodiscard]] Duration valid_for(const View& view) const;
 
   // `arrived` is when the request did, which is no earlier than the app sent it.
-  [[nodiscard]] std::string status_json(const View& view, Instant arrived, bool with_summary) const;
+  [[nodiscard]] std::string status_json(const View& view, Instant arrived,
+                                        Reader reader = Reader::app) const;
   [[nodiscard]] std::string grant_json(const View& view, Instant arrived) const;
   // One sentence: what this pod is doing, and what it waits for.
-  [[nodiscard]] std::string summary(const election::Status& status) const;
+  [[nodiscard]] std::string summary(const election::Status& status, Instant now) const;
 
  private:
   election::Settings settings_;

@@ -18,6 +18,8 @@ inline constexpr Duration kIdleConnection = 2min;
 inline constexpr Duration kLongestWait = 5min;
 inline constexpr int kWaiters = 1024;
 inline constexpr int kSpareConnections = 256;  // beyond the waiters, so that /fence gets through
+inline constexpr std::size_t kOwnerName = 128;
+inline constexpr std::size_t kOwners = 32;  // told apart at one time
 inline constexpr int kOpsWaiters = 16;
 inline constexpr int kOpsConnections = 64;
 

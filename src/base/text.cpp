@@ -113,9 +113,4 @@ std::optional<WallTime> parse_time(const std::string& text) {
   return *time - std::chrono::seconds{zone.tm_gmtoff};
 }
 
-std::optional<WallTime> parse_http_date(const std::string& text) {
-  const char* cursor = text.c_str();
-  return take_calendar_time(cursor, "%a, %d %b %Y %H:%M:%S GMT");
-}
-
 }  // namespace leasehold

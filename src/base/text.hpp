@@ -30,6 +30,5 @@ std::optional<std::string> base64_decode(std::string_view text);
 // RFC 3339 with the six fractional digits that the API server insists on.
 std::string format_time(WallTime time);
 std::optional<WallTime> parse_time(const std::string& text);
-std::optional<WallTime> parse_http_date(const std::string& text);
 
 }  // namespace leasehold

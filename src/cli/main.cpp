@@ -99,6 +99,8 @@ void add_run(CLI::App& app, RunFlags& flags) {
   const Group lease{run, "The Lease"};
   lease.text("--lease", flags.lease, "NAME", "The Lease that the candidates share (required)");
   lease.text("-n,--namespace", flags.space, "NAME", "Its namespace; by default the credentials'");
+  lease.toggle("--assume-new", flags.assume_new,
+               "Lead at once if the Lease is missing; safe only for a name that was never used");
   lease.text("--identity", flags.identity, "NAME",
              "This candidate; by default $POD_NAME, else the hostname");
   lease.text("--kubeconfig", flags.kubeconfig, "FILE",
@@ -131,7 +133,7 @@ void add_run(CLI::App& app, RunFlags& flags) {
            "Step down if the app makes no request for this long");
   own.text("--pod", flags.pod, "NAMESPACE/NAME", "Our own Pod: campaign only while its app runs");
   own.text("--app-container", flags.app_container, "NAME",
-           "The app in that Pod; by default the first container");
+           "The app in that Pod; by default the container that has LEASEHOLD_URL");
   own.text("--leader-label", flags.leader_label, "KEY=VALUE",
            "A label kept on the leading Pod only");
   own.text("--state-dir", flags.state_dir, "DIR",
@@ -176,6 +178,12 @@ class ClientCommand {
       if (!value) throw Error("--token {} is not a whole number", quote(excerpt(text)));
     });
   }
+  ClientCommand& owner() {
+    Group{command_, "Flags"}.text(
+        "--owner", options_.owner, "NAME",
+        "This program's name, if several share the sidecar; also $LEASEHOLD_OWNER");
+    return *this;
+  }
   CLI::App& cli() { return command_; }
 
  private:
@@ -204,14 +212,17 @@ void add_client_commands(CLI::App& app, client::Options& options, int& exit_code
       .duration("--for", options.valid_for, "Only with this much of the grant left")
       .duration("--wait", options.wait, "Wait this long for a yes")
       .token("Only in this term")
+      .owner()
       .cli()
       .add_flag("--print-token", options.print_token, "Print the term's token");
   add("start", client::start, "Become a candidate", "leasehold start")
-      .duration("--heartbeat", options.heartbeat, "Promise a request this often");
+      .duration("--heartbeat", options.heartbeat, "Promise a request this often")
+      .owner();
   add("stop", client::stop, "Confirm that guarded work has ended, and release the Lease",
       "leasehold stop --rejoin=false")
       .duration("--wait", options.wait, "Wait this long for the release")
       .token("Refuse if the app was told of a later term")
+      .owner()
       .cli()
       .add_flag_function(
           "--rejoin", [&options](std::int64_t count) { options.rejoin = count > 0; },

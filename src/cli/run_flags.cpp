@@ -59,6 +59,7 @@ election::Settings settings_of(const RunFlags& flags) {
       .manual = choice_of<bool>("--campaign", flags.campaign, {"auto", "manual"}),
       .watches_pod = !flags.pod.empty(),
       .admission_fence = flags.admission_fence,
+      .assume_new = flags.assume_new,
       .lease_duration = duration_of("--lease-duration", flags.lease_duration),
       .renew_deadline = deadline,
       .retry_period = duration_of("--retry-period", flags.retry_period),

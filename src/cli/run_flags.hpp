@@ -10,6 +10,7 @@ namespace leasehold::cli {
 struct RunFlags {
   std::string lease;
   std::string space;
+  bool assume_new = false;
   std::string identity;
   std::string kubeconfig;
   std::string context;

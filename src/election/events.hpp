@@ -3,6 +3,7 @@
 #include <variant>
 #include <vector>
 
+#include "election/owner.hpp"
 #include "election/settings.hpp"
 #include "election/types.hpp"
 
@@ -21,6 +22,7 @@ struct Tick {};
 struct Seen {
   std::optional<Record> record;
   Version version = 0;
+  bool is_next = false;  // no change has been skipped since the last one that we saw
 };
 // The watch is open (no error) or has failed.
 struct WatchChanged {
@@ -42,18 +44,24 @@ struct Replied {
   Duration retry_after{};
 };
 
-// The app made a request, which opens (+1) or closes (-1) a long-poll or does neither.
+// A program asked a question, which opens (+1) or closes (-1) a long-poll or does neither.
 struct Heard {
   int polls = 0;
+  Owner owner;
+  Via via = Via::request;
 };
-// We are about to answer "leader". Refused if that term is over.
+// We are about to answer "leader". Refused if that term is over, or if the record would not last
+// for as long as the answer will be believed.
 struct Telling {
   Token token = 0;
+  Owner owner;
+  Via via = Via::request;
 };
 // Refused if it would be a second attachment.
 struct Start {
   std::optional<Duration> heartbeat;
   bool attach = false;
+  Owner owner;
 };
 struct Detached {
   std::uint64_t attachment = 0;
@@ -63,6 +71,11 @@ struct Detached {
 struct Stop {
   std::optional<bool> rejoin;
   std::optional<Token> token;
+  Owner owner;
+};
+// The app has begun to stop: the term ends, and nothing is confirmed.
+struct Stopping {
+  std::optional<Token> token;
 };
 
 struct PodSeen {
@@ -71,12 +84,12 @@ struct PodSeen {
 struct PodWatchChanged {
   std::string error;
 };
-struct Shutdown {};
-// The kubelet's signal proves it.
-struct AppExited {};
+struct Shutdown {
+  bool may_be_kubelet = false;  // a SIGTERM that did not come from inside the pod
+};
 
 using Event = std::variant<Tick, Seen, WatchChanged, Replied, Heard, Telling, Start, Detached, Stop,
-                           PodSeen, PodWatchChanged, Shutdown, AppExited>;
+                           Stopping, PodSeen, PodWatchChanged, Shutdown>;
 
 // What comes out.
 
@@ -107,6 +120,7 @@ struct Notice {
     term_ended,
     released,
     overdue,
+    app_is_ending,
     abandoned,
     name_clash
   };

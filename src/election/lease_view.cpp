@@ -3,40 +3,39 @@
 #include <algorithm>
 
 namespace leasehold::election {
+namespace {
+
+// Forgetting one is safe: should it land, it is waited out.
+constexpr std::size_t kMostStamps = 16;
+// People park a Lease by hand with a duration of years. That must not outlive the record.
+constexpr Duration kLongestHearsay = 10min;
+
+}  // namespace
 
 LeaseView::LeaseView(const Settings& settings)
     : self_(settings.holder()),
       own_duration_(settings.lease_duration),
-      resumed_(settings.resumed) {}
+      never_used_(settings.assume_new && !settings.resumed),
+      earlier_process_may_write_(settings.resumed),
+      doubt_ends_(settings.memory.settled_at) {}
 
-bool LeaseView::observe(Instant now, const std::optional<Record>& record, Version version) {
-  if (version < version_) return false;
-
-  if (!record && resumed_) existed_ = true;  // as far as we can tell, our earlier process saw it
-  const bool is_new_object = record && record->uid != uid_;
-  if (is_new_object) {
-    // From now, not from the deletion: a create has no precondition, so it may have landed after
-    // a whole other life of the Lease.
-    settled_at_ = std::max({settled_at_, now + wait_after_deletion(), now + record->settling});
-    uid_ = record->uid;
-    existed_ = true;
-  }
-
-  const bool same_spec = record && record_ ? record->spec_digest == record_->spec_digest
-                                           : record.has_value() == record_.has_value();
-  if (!known_ || is_new_object || !same_spec) {
+bool LeaseView::observe(Instant now, const Seen& seen) {
+  if (seen.version < version_) return false;
+  if (is_change(seen)) {
     changed_at_ = now;
-    free_at_ = now;
-    if (record && !record->holder.empty()) {
-      last_holder_ = record->holder;
-      last_lifetime_ = lifetime(*record);
-      free_at_ = now + last_lifetime_;
-    }
+    judge(now, seen);
   }
+  // A write that was based on an older version can't land any more.
+  if (seen.record && seen.version > version_) in_flight_.clear();
   known_ = true;
-  record_ = record;
-  version_ = version;
+  record_ = seen.record;
+  version_ = seen.version;
   return true;
+}
+
+void LeaseView::expect(WallTime stamp) {
+  if (in_flight_.size() == kMostStamps) in_flight_.erase(in_flight_.begin());
+  in_flight_.push_back(stamp);
 }
 
 void LeaseView::start_over() {
@@ -44,18 +43,29 @@ void LeaseView::start_over() {
   uid_.clear();
 }
 
+bool LeaseView::wiped() const {
+  return known_ && (record_ ? record_->holder.empty() && !released_ : !never_used_);
+}
+
+Doubt LeaseView::doubt() const {
+  return doubt_ends_ >= announced_doubt_ends_ ? doubt_ : Doubt::announced;
+}
+
 std::chrono::seconds LeaseView::settling(Instant now) const {
-  const Duration left = std::max(settled_at_, now) - now;
-  return std::chrono::ceil<std::chrono::seconds>(record_ ? left
-                                                         : std::max(left, wait_after_deletion()));
+  const Duration left = std::max(settled_at(), now) - now;
+  const bool recreates = !record_ && !never_used_;
+  return std::chrono::ceil<std::chrono::seconds>(recreates ? std::max(left, wait_in_doubt())
+                                                           : left);
 }
 
 Transition LeaseView::takeover(const std::string& identity) const {
   Transition taken{.from = std::string{plain_name(last_holder_)}, .to = identity};
   if (!record_) {
-    taken.reason = existed_ ? "recreated" : "created";
+    taken.reason = uid_.empty() ? "created" : "recreated";
   } else if (!record_->holder.empty()) {
     taken.reason = "expired";
+  } else if (!released_) {
+    taken.reason = "blank";
   } else if (record_->transition && record_->transition->to.empty()) {
     taken.from = record_->transition->from;
     taken.reason = record_->transition->reason;
@@ -65,15 +75,87 @@ Transition LeaseView::takeover(const std::string& identity) const {
   return taken;
 }
 
-Duration LeaseView::lifetime(const Record& record) const {
-  const Duration stated = record.duration > 0s ? record.duration : own_duration_;
-  // A cut-off client-go leader was measured to run for 31 s on a 20 s Lease.
-  const bool is_leasehold = plain_name(record.holder) != record.holder;
-  return is_leasehold ? stated : 2 * stated;
+bool LeaseView::is_change(const Seen& seen) const {
+  if (!known_ || seen.record.has_value() != record_.has_value()) return true;
+  if (!seen.record) return false;
+  if (seen.record->uid != uid_ || seen.record->spec_digest != record_->spec_digest) return true;
+  // While we weren't looking, others may have led and a tool put the same spec back.
+  return seen.version > version_ && !seen.is_next && seen.record->author != Author::leasehold;
 }
 
-Duration LeaseView::wait_after_deletion() const {
-  return existed_ ? std::max(own_duration_, last_lifetime_) : 0s;
+void LeaseView::judge(Instant now, const Seen& seen) {
+  if (!seen.record) {
+    if (!never_used_) raise_doubt(now, Doubt::missing);
+    free_at_ = now;
+    return;
+  }
+  const Record& record = *seen.record;
+  const bool is_new_object = record.uid != uid_;
+  // From now, not from the deletion: a create has no precondition, so it may have landed after a
+  // whole other life of the Lease.
+  if (is_new_object && known_ && !never_used_) raise_doubt(now, Doubt::missing);
+  uid_ = record.uid;
+  never_used_ = false;
+
+  const bool is_next = seen.is_next && (!is_new_object || !record_);
+  const bool is_ours = record.holder == self_ && is_our_write(record, is_next);
+  const bool is_inherited =
+      record.holder == self_ && earlier_process_may_write_ && record.author == Author::leasehold;
+  released_ = record.holder.empty() && is_release(record, is_next);
+  if (record.holder.empty()) {
+    if (!released_) raise_doubt(now, Doubt::blank);
+  } else if (record.holder == self_ ? !is_ours && !is_inherited : record.author == Author::tool) {
+    raise_doubt(now, Doubt::rewritten);
+  }
+
+  if (is_ours) {
+    earlier_process_may_write_ = false;
+  } else {
+    announced_doubt_ends_ = record.settling > 0s ? now + record.settling : kLongAgo;
+  }
+  if (record.holder.empty()) {
+    free_at_ = last_term_ends_ = now;
+  } else {
+    judge_holder(now, record, is_next);
+  }
 }
+
+void LeaseView::judge_holder(Instant now, const Record& record, bool is_next) {
+  last_holder_ = record.holder;
+  if (record.author == Author::leasehold && record.duration > 0s && is_leasehold(record.holder)) {
+    last_lifetime_ = record.duration;
+    free_at_ = last_term_ends_ = now + last_lifetime_;
+    return;
+  }
+  // A cut-off client-go leader was measured to run for 31 s on a 20 s Lease.
+  const Duration stated = is_leasehold(record.holder) ? record.duration : 2 * record.duration;
+  // A tool may have written it over the true holder's, so it never shortens the wait.
+  if (record.author != Author::tool) {
+    last_lifetime_ = std::max(std::min(stated, kLongestHearsay), is_next ? 0s : last_lifetime_);
+  }
+  last_term_ends_ = std::max(last_term_ends_, now + wait_in_doubt());
+  free_at_ = std::max(last_term_ends_, now + stated);
+}
+
+bool LeaseView::is_our_write(const Record& record, bool is_next) const {
+  return std::ranges::find(in_flight_, record.renewed) != in_flight_.end() &&
+         (is_next || record.author == Author::leasehold);
+}
+
+bool LeaseView::is_release(const Record& record, bool is_next) const {
+  if (record.duration != kReleasedDuration || record.author == Author::tool) return false;
+  if (!is_next) return record.author != Author::unknown;
+  // An old copy of a release doesn't follow from the record before it.
+  return record_ && !record_->holder.empty() && record.transitions == record_->transitions &&
+         record.renewed > record_->renewed &&
+         (record.acquired == record_->acquired || !is_leasehold(record_->holder));
+}
+
+void LeaseView::raise_doubt(Instant now, Doubt doubt) {
+  doubt_ = doubt;
+  doubt_ends_ = std::max({settled_at(), last_term_ends_, now + wait_in_doubt()});
+}
+
+Duration LeaseView::wait_in_doubt() const { return std::max(own_duration_, last_lifetime_); }
 
 }  // namespace leasehold::election

@@ -1,17 +1,25 @@
 #pragma once
 
+#include <vector>
+
+#include "election/events.hpp"
 #include "election/settings.hpp"
-#include "election/types.hpp"
 
 namespace leasehold::election {
 
-// The newest state of the Lease that we know of, and the clocks that run from seeing it.
+// The newest state of the Lease that we know of, and what it proves.
+//
+// A Lease is free only after a release by its holder, or a whole duration without change. Any other
+// state is in doubt, since a tool may have wiped out a term that still runs. It may be taken, which
+// tells that holder and keeps others out, but nothing is granted until it has *settled*.
 class LeaseView {
  public:
   explicit LeaseView(const Settings& settings);
 
   // False, changing nothing, if we already know something newer.
-  bool observe(Instant now, const std::optional<Record>& record, Version version);
+  bool observe(Instant now, const Seen& seen);
+  // We are sending a write with this renewTime.
+  void expect(WallTime stamp);
   // Accepts a history that has gone backwards, as after a restore of etcd.
   void start_over();
 
@@ -20,33 +28,48 @@ class LeaseView {
   [[nodiscard]] Version version() const { return version_; }
   [[nodiscard]] bool ours() const { return record_ && record_->holder == self_; }
   [[nodiscard]] bool held(Instant now) const { return known_ && now < free_at_; }
+  // It names no holder, though nobody is known to have released it.
+  [[nodiscard]] bool wiped() const;
   // When another may take it, unless the record changes first.
   [[nodiscard]] Instant free_at() const { return free_at_; }
   [[nodiscard]] Instant changed_at() const { return changed_at_; }
-  // Until then, a term from before a deletion may still be running.
-  [[nodiscard]] Instant settled_at() const { return settled_at_; }
+  // Until then, a term that the record doesn't show may still be running.
+  [[nodiscard]] Instant settled_at() const { return std::max(doubt_ends_, announced_doubt_ends_); }
+  [[nodiscard]] Doubt doubt() const;
   // What our next write tells others of that.
   [[nodiscard]] std::chrono::seconds settling(Instant now) const;
   // How we come to hold it, if we take it as it stands.
   [[nodiscard]] Transition takeover(const std::string& identity) const;
 
  private:
-  [[nodiscard]] Duration lifetime(const Record& record) const;
-  [[nodiscard]] Duration wait_after_deletion() const;
+  [[nodiscard]] bool is_change(const Seen& seen) const;
+  void judge(Instant now, const Seen& seen);
+  void judge_holder(Instant now, const Record& record, bool is_next);
+  [[nodiscard]] bool is_our_write(const Record& record, bool is_next) const;
+  [[nodiscard]] bool is_release(const Record& record, bool is_next) const;
+  void raise_doubt(Instant now, Doubt doubt);
+  [[nodiscard]] Duration wait_in_doubt() const;
 
   std::string self_;
   Duration own_duration_;
-  bool resumed_;
+  bool never_used_;                  // by the user's word, and we have seen nothing against it
+  bool earlier_process_may_write_;   // under our name, until we have written ourselves
+  std::vector<WallTime> in_flight_;  // the stamps of our writes that may yet show
+
   bool known_ = false;
-  bool existed_ = false;
   std::optional<Record> record_;
   Version version_ = 0;
   std::string uid_;
+  bool released_ = false;
   std::string last_holder_;
-  Duration last_lifetime_{};
+  Duration last_lifetime_{};  // how long the last holder may act after a renewal
+  Instant last_term_ends_ = kLongAgo;
   Instant changed_at_ = kLongAgo;
   Instant free_at_ = kNever;
-  Instant settled_at_ = kLongAgo;
+
+  Doubt doubt_ = Doubt::announced;
+  Instant doubt_ends_;
+  Instant announced_doubt_ends_ = kLongAgo;  // by the latest record that we did not write
 };
 
 }  // namespace leasehold::election

@@ -41,14 +41,12 @@ Effects Machine::step(const Now& now, const Event& event) {
   send_what_is_due(now.wall);
   replace_silent_watch();
 
-  // A manual campaign starts withdrawn anyway.
-  const Memory memory{app_.told(), app_.withdrawn() && !settings_.manual};
-  if (memory != settings_.memory) effects_.keep = settings_.memory = memory;
+  keep_memory();
 
   wake_at(valid_until());
   wake_at(app_.heartbeat_due());
   wake_at(view_.free_at());
-  if (drain_) wake_at(app_.active() ? drain_->overdue_at : drain_->abandon_at);
+  if (drain_) wake_at(std::min(app_.grants().next_overdue_at(), drain_->abandon_at));
   return std::exchange(effects_, {});
 }
 
@@ -67,15 +65,13 @@ Status Machine::status() const {
     role.state = State::leader;
     role.token = *term_;
     status.valid_until = settings_.mode == Mode::disabled ? kNever : valid_until();
-    status.told = app_.was_told(*term_);
   } else if (drain_) {
     role.state = State::draining;
     role.reason = drain_->reason;
     status.draining_since = drain_->since;
-    status.awaiting = now_ < view_.settled_at() ? Awaiting::settling : Awaiting::release;
-    if (app_.active()) {
-      status.awaiting =
-          app_.will_confirm(now_) ? Awaiting::attached_app_to_stop : Awaiting::app_to_stop;
+    status.awaiting = drain_awaits();
+    if (app_.will_confirm(now_) && claim_stands() && claim_->sent_at >= view_.settled_at()) {
+      status.held_until = valid_until();
     }
   } else if (const auto objection = app_.against_beginning(now_)) {
     role.state = State::stopped;
@@ -87,27 +83,43 @@ Status Machine::status() const {
     const auto next = plan();
     status.awaiting = next ? next->awaiting : Awaiting::api_server;
   }
+  if (status.awaiting == Awaiting::settling) {
+    status.doubt = view_.doubt();
+    status.settled_at = view_.settled_at();
+  }
   return status;
 }
 
 void Machine::on(const Tick& /*tick*/) {}
 
-void Machine::on(const Heard& heard) { app_.hear(now_, heard.polls); }
+void Machine::on(const Heard& heard) { app_.hear(now_, heard); }
 
 void Machine::on(const Telling& telling) {
-  effects_.refused = term_ != telling.token;
-  if (!effects_.refused && !app_.was_told(telling.token)) app_.tell(telling.token);
+  if (settings_.mode == Mode::disabled) return;
+  effects_.refused = term_ != telling.token ||
+                     (telling.via == Via::name_poll &&
+                      app_.grants().believed_until(now_, telling.owner) > covered_until_);
+  if (!effects_.refused) app_.tell(now_, telling, valid_until());
 }
 
-void Machine::on(const Start& start) { effects_.refused = !app_.start(now_, start); }
+void Machine::on(const Start& start) {
+  const bool comes_back = app_.withdrawn();
+  effects_.refused = !app_.start(now_, start);
+  // It left the Lease to the others when it withdrew, and they have had their chance.
+  if (comes_back && !effects_.refused) stepped_down_ = false;
+}
 
 void Machine::on(const Detached& detached) { app_.detach(detached); }
 
 void Machine::on(const Stop& stop) {
-  effects_.refused = !app_.stop(now_, stop);
+  effects_.refused = !app_.stop(now_, stop, term_.has_value());
   if (effects_.refused) return;
   ++stops_asked_;
   begin_drain(Reason::stop_requested);
+}
+
+void Machine::on(const Stopping& stopping) {
+  if (term_ && stopping.token.value_or(*term_) == *term_) begin_drain(Reason::stop_requested);
 }
 
 void Machine::on(const PodSeen& seen) {
@@ -116,14 +128,13 @@ void Machine::on(const PodSeen& seen) {
 
 void Machine::on(const PodWatchChanged& changed) { pod_error_ = changed.error; }
 
-void Machine::on(const Shutdown& /*shutdown*/) {
-  app_.shut_down();
+void Machine::on(const Shutdown& shutdown) {
+  app_.shut_down(now_, shutdown);
   begin_drain(Reason::shutdown);
-}
-
-// Somebody else may have sent the signal, and an attached app is plainly still there.
-void Machine::on(const AppExited& /*exited*/) {
-  if (!app_.will_confirm(now_)) app_.deactivate();
+  if (drain_awaits() != Awaiting::app_to_die) return;
+  // The kubelet may kill us along with the app, before we can release.
+  record_is_too_long_ = true;
+  effects_.notices.push_back({.kind = Notice::Kind::app_is_ending});
 }
 
 void Machine::apply_rules() {
@@ -138,6 +149,7 @@ void Machine::apply_rules() {
       begin_drain(Reason::handover);
     }
   }
+  if (app_.review(now_) && drain_) effects_.notices.push_back({.kind = Notice::Kind::overdue});
   if (drain_) review_drain();
   if (admit_at_ && !may_begin_term()) {
     admit_at_.reset();
@@ -163,7 +175,7 @@ void Machine::review_drain() {
   // An earlier process may have left a record that we have yet to see.
   const bool may_be_ours =
       view_.ours() || pacer_.write_unsettled() || (settings_.resumed && !view_.known());
-  if (!may_be_ours) {
+  if (!may_be_ours && !must_retake()) {
     drain_.reset();
     stops_done_ = stops_asked_;
     return;
@@ -173,13 +185,7 @@ void Machine::review_drain() {
     return;
   }
 
-  if (app_.will_confirm(now_)) drain_->overdue_at = now_ + settings_.drain_timeout;
-  if (app_.active() && now_ >= drain_->overdue_at) {
-    app_.deactivate();
-    effects_.notices.push_back({.kind = Notice::Kind::overdue});
-  }
-
-  if (app_.shutting_down() && !app_.active() && !effects_.exit) {
+  if (app_.shutting_down() && !app_.grants().any_open() && !effects_.exit) {
     // While settling we may not release, and our record outlasts the wait without us.
     const Instant patience = now_ < view_.settled_at() ? now_ : now_ + kLastReleaseAttempt;
     drain_->abandon_at = std::min(drain_->abandon_at, patience);
@@ -204,12 +210,32 @@ void Machine::begin_drain(Reason reason) {
   if (settings_.mode == Mode::disabled) return;
   if (term_) end_term(reason);
   if (!drain_) {
-    drain_ = {.reason = reason, .since = now_, .overdue_at = now_ + settings_.drain_timeout};
+    drain_ = {.reason = reason, .since = now_};
+    app_.begin_drain(now_);
   } else if (drain_->resumable) {
     drain_->reason = reason;
     drain_->resumable = false;
   }
 }
+
+void Machine::keep_memory() {
+  // A manual campaign starts withdrawn anyway.
+  Memory memory{.withdrawn = app_.withdrawn() && !settings_.manual,
+                .settled_at = view_.settled_at()};
+  app_.grants().remember(memory);
+  if (memory != settings_.memory) effects_.keep = settings_.memory = std::move(memory);
+}
+
+Awaiting Machine::drain_awaits() const {
+  if (!app_.grants().any_open()) {
+    return now_ < view_.settled_at() ? Awaiting::settling : Awaiting::release;
+  }
+  if (app_.grants().all_end_by() != kNever) return Awaiting::app_to_die;
+  return app_.will_confirm(now_) ? Awaiting::attached_app_to_stop : Awaiting::app_to_stop;
+}
+
+// Only the record can tell a pod that starts later that our app has yet to stop.
+bool Machine::must_retake() const { return view_.wiped() && app_.grants().any_open(); }
 
 // From when the write was sent: the others' clocks may have started at any moment since.
 Instant Machine::valid_until() const {

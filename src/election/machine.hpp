@@ -31,7 +31,6 @@ class Machine {
   struct Drain {
     Reason reason;
     Instant since;
-    Instant overdue_at;
     bool resumable;  // found at a restart; the app's work may simply go on
     Instant abandon_at = kNever;
   };
@@ -48,16 +47,19 @@ class Machine {
   void on(const Start& start);
   void on(const Detached& detached);
   void on(const Stop& stop);
+  void on(const Stopping& stopping);
   void on(const PodSeen& seen);
   void on(const PodWatchChanged& changed);
   void on(const Shutdown& shutdown);
-  void on(const AppExited& exited);
   void apply_rules();
   void review_term();
   void review_drain();
   void begin_term();
   void end_term(Reason reason);
   void begin_drain(Reason reason);
+  void keep_memory();
+  [[nodiscard]] Awaiting drain_awaits() const;
+  [[nodiscard]] bool must_retake() const;
   [[nodiscard]] Instant valid_until() const;
   [[nodiscard]] bool claim_stands() const;
   [[nodiscard]] bool may_begin_term() const;
@@ -72,11 +74,13 @@ class Machine {
   void on_read(const Pacer::Sent& sent, const Replied& reply);
   void on_write(const Pacer::Sent& sent, const Replied& reply);
   void on_admit(const Pacer::Sent& sent, const Replied& reply);
-  bool observe(const std::optional<Record>& record, Version version);
+  bool observe(const Seen& seen);
   void send_what_is_due(WallTime wall);
   void replace_silent_watch();
   [[nodiscard]] std::optional<Plan> plan() const;
   [[nodiscard]] Plan plan_as_holder() const;
+  [[nodiscard]] Instant next_renewal() const;
+  [[nodiscard]] Duration cover_needed() const;
   [[nodiscard]] Instant our_turn() const;
   Request compose(Operation operation, WallTime wall);
   WallTime next_stamp(WallTime wall);
@@ -89,6 +93,9 @@ class Machine {
   Effects effects_;
 
   std::optional<Claim> claim_;
+  // Nobody else can lead before then, whichever of our writes is the record.
+  Instant covered_until_ = kLongAgo;
+  bool record_is_too_long_ = false;
   std::optional<Token> term_;
   std::optional<Drain> drain_;
   bool has_led_ = false;

@@ -12,9 +12,7 @@ constexpr Duration kWatchHeadStart = 50ms;
 
 // How long our record lasts on the slowest clock that the guarantee allows, and a little more.
 Duration time_for_takeover(const Settings& settings) {
-  const double slowest =
-      std::chrono::duration<double>(settings.lease_duration) / settings.renew_deadline;
-  return std::chrono::ceil<Duration>(settings.lease_duration * std::min(slowest, 2.0)) +
+  return std::chrono::ceil<Duration>(settings.lease_duration * settings.clock_spread()) +
          settings.retry_period;
 }
 

@@ -16,6 +16,8 @@ class Pacer {
     Operation operation;
     Instant at;
     Version based_on;
+    std::chrono::seconds duration{};  // what a write stated
+    Duration cover{};                 // and for how long that keeps others away
 
     [[nodiscard]] bool is_write() const {
       return operation != Operation::read && operation != Operation::admit;

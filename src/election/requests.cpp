@@ -20,7 +20,7 @@ void Machine::on(const Seen& seen) {
   const bool was_missed = std::exchange(watch_replaced_, false) && seen.version > view_.version();
   // Whatever killed the watch's connection has probably killed the other one too.
   if (was_missed && seen.record) connection_suspect_ = true;
-  observe(seen.record, seen.version);
+  observe(seen);
 }
 
 void Machine::on(const WatchChanged& changed) {
@@ -44,19 +44,19 @@ void Machine::on_read(const Pacer::Sent& sent, const Replied& reply) {
   const bool overtaken = view_.version() != sent.based_on;
   if (reply.outcome == Outcome::absent) {
     // A 404 has no version, so it counts only if we have learnt nothing since we asked.
-    if (!overtaken) observe(std::nullopt, view_.version());
+    if (!overtaken) observe({.version = view_.version()});
   } else if (reply.outcome != Outcome::done) {
     in_contact_since_ = now_;
     pacer_.failed(now_, sent, reply);
     return;
-  } else if (!observe(reply.record, reply.record->version) && !overtaken) {
+  } else if (!observe({reply.record, reply.record->version}) && !overtaken) {
     stale_reads_since_ = std::min(stale_reads_since_, now_);
     if (now_ - stale_reads_since_ < settings_.lease_duration) {
       pacer_.failed(now_, sent, {.error = "the API server returns an older Lease than before"});
       return;
     }
     view_.start_over();
-    observe(reply.record, reply.record->version);
+    observe({reply.record, reply.record->version});
     effects_.replace_watch = true;
   }
   pacer_.read_succeeded();
@@ -69,13 +69,14 @@ void Machine::on_write(const Pacer::Sent& sent, const Replied& reply) {
   }
   const Record& written = *reply.record;
   const bool is_release = sent.operation == Operation::release;
-  if (written.version <= sent.based_on ||
+  // An admission webhook may change what we write.
+  if (written.version <= sent.based_on || written.duration < sent.duration ||
       written.holder != (is_release ? "" : settings_.holder())) {
     pacer_.failed(now_, sent, {.error = "the API server's reply is not the Lease that we wrote"});
     return;
   }
   pacer_.write_confirmed();
-  observe(written, written.version);
+  observe({written, written.version, true});
   regaining_.clear();
   if (is_release) {
     effects_.notices.push_back({.kind = Notice::Kind::released});
@@ -85,6 +86,7 @@ void Machine::on_write(const Pacer::Sent& sent, const Replied& reply) {
   // The Lease may have been deleted and created again since our term's last write.
   if (term_) review_term();
   claim_ = {.uid = written.uid, .version = written.version, .sent_at = sent.at};
+  covered_until_ = sent.at + sent.cover;
   if (!may_begin_term()) return;
   if (!settings_.admission_fence) {
     begin_term();
@@ -107,11 +109,12 @@ void Machine::on_admit(const Pacer::Sent& sent, const Replied& reply) {
   }
 }
 
-bool Machine::observe(const std::optional<Record>& record, Version version) {
+bool Machine::observe(const Seen& seen) {
+  const auto& record = seen.record;
   const bool was_held = view_.held(now_);
   const bool is_new_holder = record && !record->holder.empty() &&
                              (!view_.record() || view_.record()->holder != record->holder);
-  if (!view_.observe(now_, record, version)) return false;
+  if (!view_.observe(now_, seen)) return false;
   stale_reads_since_ = kNever;
   if (!was_held) watch_heard_at_ = now_;  // its silence was no fault until now
   if (is_new_holder) {
@@ -139,7 +142,17 @@ void Machine::send_what_is_due(WallTime wall) {
   if (due > now_) return;
 
   effects_.request = compose(operation, wall);
-  pacer_.send({.operation = operation, .at = now_, .based_on = view_.version()});
+  const Pacer::Sent sent{.operation = operation,
+                         .at = now_,
+                         .based_on = view_.version(),
+                         .duration = effects_.request->duration,
+                         .cover = cover_needed()};
+  pacer_.send(sent);
+  if (!sent.is_write()) return;
+  view_.expect(effects_.request->time);
+  // It may land, and say less than the last one did.
+  covered_until_ = std::min(covered_until_, now_ + sent.cover);
+  record_is_too_long_ = false;
   if (operation == Operation::release) stepped_down_ = true;
 }
 
@@ -159,6 +172,7 @@ void Machine::replace_silent_watch() {
 // The next write, if the view stays as it is.
 std::optional<Machine::Plan> Machine::plan() const {
   if (view_.ours()) return plan_as_holder();
+  if (drain_ && must_retake()) return {{Operation::acquire, kLongAgo, Awaiting::api_server}};
   if (!view_.known() || drain_ || app_.against_beginning(now_)) return std::nullopt;
   const Instant turn = our_turn();
   const Awaiting awaiting = now_ < turn ? Awaiting::turn : Awaiting::api_server;
@@ -166,9 +180,9 @@ std::optional<Machine::Plan> Machine::plan() const {
 }
 
 Machine::Plan Machine::plan_as_holder() const {
-  const Instant renewal = claim_stands() ? claim_->sent_at + settings_.retry_period : kLongAgo;
+  const Instant renewal = next_renewal();
   const Instant settled = view_.settled_at();
-  if (drain_ && !app_.active() && settled <= std::max(now_, renewal)) {
+  if (drain_ && !app_.grants().any_open() && settled <= std::max(now_, renewal)) {
     return {Operation::release, settled, Awaiting::release};
   }
   if (term_ || drain_) return {Operation::renew, renewal, Awaiting::nothing};
@@ -180,6 +194,20 @@ Machine::Plan Machine::plan_as_holder() const {
   if (now_ < pacer_.quiet_until()) return {Operation::renew, pacer_.quiet_until(), Awaiting::quiet};
   return {Operation::renew, std::min(renewal, settled),
           now_ < settled ? Awaiting::settling : Awaiting::api_server};
+}
+
+Instant Machine::next_renewal() const {
+  const bool is_too_short = term_ && app_.grants().next_polls_by() > covered_until_;
+  if (!claim_stands() || is_too_short || record_is_too_long_) return kLongAgo;
+  return claim_->sent_at + settings_.retry_period;
+}
+
+// For how long from now a grant may last, if it rests on a write sent now.
+Duration Machine::cover_needed() const {
+  const Grants& grants = app_.grants();
+  const Duration usual = settings_.renew_deadline + grants.extra_cover(now_);
+  if (grants.all_end_by() == kNever || now_ < view_.settled_at()) return usual;
+  return std::clamp<Duration>(grants.all_end_by() - now_, 0s, usual);
 }
 
 // Yielding: the pod that a handover names, other actives, a pod that just stepped down, standbys.
@@ -212,12 +240,12 @@ Request Machine::compose(Operation operation, WallTime wall) {
   const std::string& identity = settings_.identity;
   request.time = next_stamp(wall);
   if (operation == Operation::release) {
-    request.duration = 1s;
+    request.duration = kReleasedDuration;
     request.transition = {.from = identity, .reason = name_of(drain_->reason)};
     return request;
   }
   request.holder = settings_.holder();
-  request.duration = std::chrono::ceil<std::chrono::seconds>(settings_.lease_duration);
+  request.duration = settings_.duration_to_cover(cover_needed());
   request.settling = view_.settling(now_);
   request.clear_handover = operation == Operation::acquire || !asked_to_hand_over();
   if (operation == Operation::acquire) {

@@ -15,6 +15,20 @@ constexpr Duration kShortestRetry = 10ms;
 
 std::string Settings::holder() const { return identity + std::string{kMarker} + suffix; }
 
+double Settings::clock_spread() const {
+  return std::min(std::chrono::duration<double>(lease_duration) / renew_deadline, 2.0);
+}
+
+std::chrono::seconds Settings::duration_to_cover(Duration span) const {
+  using std::chrono::ceil, std::chrono::seconds;
+  if (span >= renew_deadline) {
+    return ceil<seconds>(lease_duration + ((span - renew_deadline) * clock_spread()));
+  }
+  // The extra second is for client-go, as in `validate`.
+  const seconds least = std::max(ceil<seconds>(span * clock_spread()), ceil<seconds>(span) + 1s);
+  return std::min(least, ceil<seconds>(lease_duration));
+}
+
 void Settings::validate() const {
   const auto text = format_duration;
   // Others read the duration from the record. Truncated, it would be shorter than we rely on.

@@ -4,8 +4,10 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/time.hpp"
+#include "election/owner.hpp"
 
 namespace leasehold::election {
 
@@ -20,6 +22,9 @@ inline constexpr std::string_view kAnyone = "any";
 struct Memory {
   std::uint64_t told_token = 0;  // so that a late stop is still known as one
   bool withdrawn = false;
+  std::vector<Owner> owners;             // who has been granted anything
+  std::chrono::seconds longest_grant{};  // how long after our end an open grant may last
+  Instant settled_at = kLongAgo;
 
   bool operator==(const Memory&) const = default;
 };
@@ -33,6 +38,7 @@ struct Settings {
   bool manual = false;
   bool watches_pod = false;
   bool admission_fence = false;
+  bool assume_new = false;
   Duration lease_duration = 20s;
   Duration renew_deadline = 15s;
   Duration retry_period = 2s;
@@ -41,8 +47,12 @@ struct Settings {
   Duration heartbeat{};
 
   [[nodiscard]] std::string holder() const;
+  // How much faster than ours another candidate's clock may run.
+  [[nodiscard]] double clock_spread() const;
   // Leaves room for a read and a second write before the deadline.
   [[nodiscard]] Duration request_timeout() const { return renew_deadline / 3; }
+  // What a record must say, for others to leave it alone for `span` by our clock.
+  [[nodiscard]] std::chrono::seconds duration_to_cover(Duration span) const;
 
   // Throws an Error, naming the flag and the mend, on timings that would break the guarantee.
   void validate() const;
@@ -50,5 +60,6 @@ struct Settings {
 
 // The identity in a holderIdentity. Another elector's is returned whole.
 std::string_view plain_name(std::string_view holder);
+inline bool is_leasehold(std::string_view holder) { return plain_name(holder) != holder; }
 
 }  // namespace leasehold::election

@@ -39,26 +39,51 @@ struct Transition {
   std::string reason;
 };
 
+// Who last wrote a Lease's holder, duration or renewal time, by the API server's own account.
+enum class Author : std::uint8_t {
+  unknown,
+  leasehold,
+  other_elector,  // only a release can show that
+  tool,
+};
+
+// What a release leaves as the Lease's duration, as client-go's does.
+inline constexpr std::chrono::seconds kReleasedDuration{1};
+
 // The Lease, as far as the rules care.
 struct Record {
   std::string uid;
   Version version = 0;
   std::string holder;
   std::chrono::seconds duration{};
+  WallTime acquired;
   WallTime renewed;
+  std::int64_t transitions = 0;
+  Author author = Author::unknown;
   std::size_t spec_digest = 0;  // differs whenever the spec does
   std::string handover_to;
-  std::chrono::seconds settling{};       // how long a term from before a deletion may yet last
+  std::chrono::seconds settling{};       // how long a term that it doesn't show may yet last
   std::optional<Transition> transition;  // needed only while there is no holder
   std::shared_ptr<const void> document;  // the whole object, which a write must preserve
 };
 
 // Our own Pod, as far as the rules care.
 struct PodView {
-  enum class App : std::uint8_t { not_running, running, finished };
-  App app = App::not_running;
+  // Which containers have exited for good: those known to be the app, or all that could ask us.
+  enum class Ended : std::uint8_t { nothing, app, everything };
+  bool app_runs = false;
   std::int64_t restarts = 0;
   bool deleting = false;
+  Ended ended = Ended::nothing;
+  bool sidecar_stops_last = false;  // the kubelet keeps its signal until the app has had its grace
+};
+
+// Why a term that the record doesn't show may still be running.
+enum class Doubt : std::uint8_t {
+  missing,
+  blank,
+  rewritten,
+  announced,  // by an earlier holder, or our earlier process
 };
 
 // What a pod that is not leading is waiting for.
@@ -77,6 +102,7 @@ enum class Awaiting : std::uint8_t {
   quiet,
   app_to_stop,
   attached_app_to_stop,
+  app_to_die,
   release,
 };
 
@@ -96,17 +122,16 @@ struct Status {
   Role role;
   Instant valid_until = kLongAgo;  // of the present term; kNever when there is no Lease
   Reason last_ending = Reason::not_started;
-  bool told = false;              // the app has heard of the present term
+  Instant held_until = kLongAgo;  // for an attached app that is stopping
   std::uint64_t attachment = 0;   // the open one's number
   std::uint64_t stops_asked = 0;  // POST /stop, counted
   std::uint64_t stops_done = 0;   // those after which the Lease was known not to be ours
   Awaiting awaiting = Awaiting::nothing;
   Instant draining_since = kNever;
+  Doubt doubt = Doubt::announced;  // these two say why and until when, while settling
+  Instant settled_at = kLongAgo;
 
   [[nodiscard]] bool leading() const { return role.state == State::leader; }
-  [[nodiscard]] bool awaits_app() const {
-    return awaiting == Awaiting::app_to_stop || awaiting == Awaiting::attached_app_to_stop;
-  }
   bool operator==(const Status&) const = default;
 };
 

@@ -72,7 +72,8 @@ httplib::Request encode(const Request& request, const Url& url) {
   encoded.body = request.body;
   encoded.headers = {{"Host", url.address.socket_path.empty() ? url.address.text() : "localhost"},
                      {"Accept", "application/json"},
-                     {"User-Agent", "leasehold/" LEASEHOLD_VERSION}};
+                     {"User-Agent", request.user_agent}};
+  if (!request.owner.empty()) encoded.headers.emplace(kOwnerHeader, request.owner);
   if (!request.body.empty()) encoded.headers.emplace("Content-Type", request.content_type);
   if (!request.bearer.empty()) encoded.headers.emplace("Authorization", "Bearer " + request.bearer);
   return encoded;
@@ -156,7 +157,6 @@ Response Client::stream(const Request& request, Instant deadline, Duration silen
       channel_.reset();
     }
     response.status = incoming.status;
-    response.date = incoming.get_header_value("Date");
     response.retry_after = incoming.get_header_value("Retry-After");
     return response;
   } catch (...) {

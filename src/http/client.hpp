@@ -25,12 +25,13 @@ struct Request {
   std::string bearer;
   std::string body;
   std::string content_type = "application/json";
+  std::string user_agent = "leasehold/" LEASEHOLD_VERSION;
+  std::string owner;
 };
 
 struct Response {
   int status = 0;
   std::string body;
-  std::string date;
   std::string retry_after;
 };
 

@@ -167,6 +167,8 @@ class Server::Protocol : private httplib::Server {
                               .parameters = request.params,
                               .accept = header_of(request, kRenamedAccept),
                               .authorization = header_of(request, "Authorization"),
+                              .owner = header_of(request, kOwnerHeader),
+                              .user_agent = header_of(request, "User-Agent"),
                               .has_origin = request.has_header("Origin"),
                               .peer = exchange.peer});
     if (!answer.stream) exchange.peer.idle_since = BootClock::now();

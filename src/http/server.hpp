@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "http/listener.hpp"
+#include "http/url.hpp"
 
 namespace leasehold::http {
 
@@ -19,6 +20,8 @@ struct Incoming {
   const Parameters& parameters;
   std::string_view accept;
   std::string_view authorization;
+  std::string_view owner;
+  std::string_view user_agent;
   bool has_origin;
   Peer& peer;
 };

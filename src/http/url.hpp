@@ -5,6 +5,9 @@
 
 namespace leasehold::http {
 
+// Names the program that a request to the sidecar comes from.
+inline constexpr const char* kOwnerHeader = "Leasehold-Owner";
+
 // Where to connect or listen: a host and a port, or a Unix socket.
 struct Address {
   std::string host;  // without brackets; empty to listen everywhere

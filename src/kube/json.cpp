@@ -81,6 +81,10 @@ const Json& list_field(const Json& object, Path path) {
   return value;
 }
 
+WallTime time_field(const Json& object, Path path) {
+  return parse_time(text_field(object, path)).value_or(WallTime{});
+}
+
 std::uint64_t version_of(const Json& object) {
   const auto version = parse_unsigned(text_field(object, {"metadata", "resourceVersion"}));
   if (!version) throw Error("the API server sent an object whose resourceVersion is not a number");

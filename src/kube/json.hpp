@@ -6,6 +6,8 @@
 #include <string>
 #include <string_view>
 
+#include "base/time.hpp"
+
 namespace leasehold::kube {
 
 using Json = nlohmann::json;
@@ -20,6 +22,8 @@ const Json& field(const Json& object, Path path);
 std::string text_field(const Json& object, Path path);
 std::int64_t number_field(const Json& object, Path path);
 const Json& list_field(const Json& object, Path path);
+// The epoch, unless it is a time.
+WallTime time_field(const Json& object, Path path);
 
 // The object's resourceVersion. Throws Error if it has none.
 std::uint64_t version_of(const Json& object);

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/text.hpp"
+#include "kube/authorship.hpp"
 
 namespace leasehold::kube {
 namespace {
@@ -61,11 +62,13 @@ http::Response send(const election::Request& request, const ObjectName& name,
     return connection.call("get", name, {.target = name.path()}, request.deadline);
   }
   http::Request write{.method = "PUT", .target = name.path(), .body = encode_lease(request, name)};
-  if (request.operation == Operation::admit) write.target += "?dryRun=All";
   if (!request.base) {
     write.method = "POST";
     write.target = name.collection_path();
   }
+  // By default it is the User-Agent, which a proxy may replace.
+  write.target += fmt::format("?fieldManager={}", kFieldManager);
+  if (request.operation == Operation::admit) write.target += "&dryRun=All";
   return connection.call(request.base ? "update" : "create", name, std::move(write),
                          request.deadline);
 }
@@ -89,7 +92,10 @@ election::Record decode_lease(Json&& lease, const ObjectName& name) {
       .version = version_of(lease),
       .holder = text_field(lease, {"spec", "holderIdentity"}),
       .duration = std::chrono::seconds{number_field(lease, {"spec", "leaseDurationSeconds"})},
-      .renewed = parse_time(text_field(lease, {"spec", "renewTime"})).value_or(WallTime{}),
+      .acquired = time_field(lease, {"spec", "acquireTime"}),
+      .renewed = time_field(lease, {"spec", "renewTime"}),
+      .transitions = number_field(lease, {"spec", "leaseTransitions"}),
+      .author = author_of(lease),
       .spec_digest = std::hash<std::string>{}(to_text(field(lease, {"spec"}))),
       .handover_to = std::string{trim(annotation(lease, kHandoverTo))},
       .settling = std::chrono::seconds{std::min<std::uint64_t>(
@@ -99,8 +105,7 @@ election::Record decode_lease(Json&& lease, const ObjectName& name) {
   if (record.uid.empty() || text_field(lease, {"metadata", "name"}) != name.name) {
     throw Error("the API server sent something other than the Lease {}", name.text());
   }
-  number_field(lease, {"spec", "leaseTransitions"});  // so that encoding can't fail on it
-  lease["metadata"].erase("managedFields");  // the server keeps them when they are left out
+  keep_tracking_authors(lease);
   record.document = std::make_shared<const Json>(std::move(lease));
   return record;
 }
@@ -137,8 +142,8 @@ election::Replied perform(const election::Request& request, const ObjectName& na
 Watch::Handlers lease_handlers(const ObjectName& name,
                                const std::function<void(const election::Event&)>& submit) {
   return {.on_object =
-              [=](Json&& lease, std::uint64_t version) {
-                election::Seen seen{.version = version};
+              [=](Json&& lease, std::uint64_t version, bool is_next) {
+                election::Seen seen{.version = version, .is_next = is_next};
                 if (!lease.is_null()) seen.record = decode_lease(std::move(lease), name);
                 submit(std::move(seen));
               },

@@ -59,11 +59,11 @@ std::uint64_t Watch::list() {
     return version_of(listed);
   });
   if (list_field(listed, {"items"}).empty()) {
-    handlers_.on_object(nullptr, version);
+    handlers_.on_object(nullptr, version, false);
   } else {
     Json& object = listed["items"].front();
     const std::uint64_t own_version = version_of(object);
-    handlers_.on_object(std::move(object), own_version);
+    handlers_.on_object(std::move(object), own_version, false);
   }
   return version;
 }
@@ -92,9 +92,9 @@ bool dispatch_watch_line(std::string_view line, const Watch::Handlers& handlers)
   }
   const std::uint64_t version = version_of(object);
   if (type == "ADDED" || type == "MODIFIED") {
-    handlers.on_object(std::move(object), version);
+    handlers.on_object(std::move(object), version, true);
   } else if (type == "DELETED") {
-    handlers.on_object(nullptr, version);
+    handlers.on_object(nullptr, version, true);
   } else if (type != "BOOKMARK") {
     throw Error("a watch event has the unknown type {}", quote(excerpt(type)));
   }

@@ -12,7 +12,8 @@ class Watch {
  public:
   struct Handlers {
     // Null if it is absent at `version`. May throw Error on an object that it can't use.
-    std::function<void(Json&& object, std::uint64_t version)> on_object;
+    // `is_next` is false for a list, which may have skipped changes.
+    std::function<void(Json&& object, std::uint64_t version, bool is_next)> on_object;
     // Empty once a watch is open.
     std::function<void(const std::string& error)> on_health;
   };

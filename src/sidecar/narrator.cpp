@@ -56,6 +56,10 @@ void Narrator::tell_notice(const Coordinator::Step& step, const election::Notice
     case Kind::overdue:
       log_.write(Level::warn, "the app did not confirm its stop within --drain-timeout");
       break;
+    case Kind::app_is_ending:
+      log_.write(Level::info,
+                 "the Pod is being deleted: releasing once the app is sure to be gone");
+      break;
     case Kind::abandoned:
       log_.write(Level::warn, "exiting without a release; the Lease will expire");
       break;
@@ -105,7 +109,7 @@ void Narrator::tell_role(const Coordinator::Step& step) {
         role.state == election::State::candidate && role.reason == Reason::not_started;
     if (!is_new_candidate) fields.emplace_back("reason", name_of(role.reason));
     if (!role.name.empty()) fields.emplace_back("holder", excerpt(role.name));
-    fields.emplace_back("summary", wording_.summary(step.after));
+    fields.emplace_back("summary", wording_.summary(step.after, step.now));
   }
   if (was_ousted && !role.error.empty()) fields.emplace_back("error", role.error);
   const char* message = step.before.leading() ? "stopped leading" : "not leading";

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <mutex>
-
 #include "api/snapshot.hpp"
 #include "kube/pod.hpp"
 #include "sidecar/labeller.hpp"
@@ -19,23 +17,14 @@ class PodLink {
   void flush(Instant deadline);
   // These never block.
   void set_leading(bool leading);
-  void check_whether_app_has_exited() const { signalled_.raise(); }
   void replace_watch() const { watch_.replace(); }
 
  private:
-  void await_signal();
   void on_pod(const kube::PodFacts& facts);
 
-  const kube::OwnPod pod_;
-  const kube::Watch::Timing timing_;
-  kube::Credentials& credentials_;
   api::Election& election_;
-  Log& log_;
   kube::Watch watch_;
   std::optional<Labeller> labeller_;
-  Flag signalled_;
-  std::mutex mutex_;
-  std::string uid_;
 };
 
 }  // namespace leasehold::sidecar

@@ -42,9 +42,12 @@ Fd prepare_process() {
   return signals;
 }
 
-int take_signal(const Fd& signals) {
+ReceivedSignal take_signal(const Fd& signals) {
   signalfd_siginfo info{};
-  return read(signals.get(), &info, sizeof info) > 0 ? static_cast<int>(info.ssi_signo) : 0;
+  if (read(signals.get(), &info, sizeof info) <= 0) return {};
+  // The container runtime is our parent. If it is outside our PID namespace, both ids read as 0.
+  return {.number = static_cast<int>(info.ssi_signo),
+          .is_from_inside_pod = getppid() == 0 && info.ssi_pid != 0};
 }
 
 int affordable_waiters() {

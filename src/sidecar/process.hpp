@@ -7,7 +7,11 @@ namespace leasehold::sidecar {
 
 // Call before any thread starts. SIGTERM and SIGINT then arrive through the returned descriptor.
 Fd prepare_process();
-int take_signal(const Fd& signals);
+struct ReceivedSignal {
+  int number = 0;
+  bool is_from_inside_pod = false;  // where that can be told
+};
+ReceivedSignal take_signal(const Fd& signals);
 
 // The limit on waiters, or fewer if they would take the descriptors that renewals need.
 int affordable_waiters();

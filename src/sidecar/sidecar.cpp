@@ -50,7 +50,7 @@ class Sidecar {
  private:
   void link_to_cluster(kube::Credentials& credentials);
   void carry_out(const Coordinator::Step& step);
-  void on_signal(int signal);
+  void on_signal(const ReceivedSignal& signal);
   [[noreturn]] void exit();
 
   const Config& config_;
@@ -153,18 +153,15 @@ void Sidecar::carry_out(const Coordinator::Step& step) {
   narrator_.narrate(step);
 }
 
-void Sidecar::on_signal(int signal) {
-  const Log::Fields fields{{"signal", signal == SIGTERM ? "SIGTERM" : "SIGINT"}};
+void Sidecar::on_signal(const ReceivedSignal& signal) {
+  const Log::Fields fields{{"signal", signal.number == SIGTERM ? "SIGTERM" : "SIGINT"}};
   if (std::exchange(signalled_, true)) {
     log_.write(Level::warn, "second signal: exiting without a release", fields);
     log_.flush(kFarewell);
     std::_Exit(0);
   }
   log_.write(Level::info, "shutting down", fields);
-  const api::View view = coordinator_.submit(election::Shutdown{});
-  if (pod_ && signal == SIGTERM && view.status().awaits_app()) {
-    pod_->check_whether_app_has_exited();
-  }
+  coordinator_.submit(election::Shutdown{signal.number == SIGTERM && !signal.is_from_inside_pod});
 }
 
 void Sidecar::exit() {

@@ -5,17 +5,20 @@
 #include <sys/stat.h>
 
 #include <cstdlib>
+#include <ranges>
 
 #include "base/error.hpp"
 #include "base/files.hpp"
+#include "base/limits.hpp"
 #include "base/text.hpp"
 
-// One file, "state", of one line: SUFFIX BOOT_ID:DEVICE:INODE TOKEN WITHDRAWN.
+// One file, "state", whose first line is
+//   SUFFIX BOOT_ID:DEVICE:INODE TOKEN [GRANT_SECONDS SETTLED_AT [OWNER IS_NAMED]...] WITHDRAWN
+// Version 1 lacks the part in brackets.
 namespace leasehold::sidecar {
 namespace {
 
 constexpr std::size_t kSuffixLength = 12;
-constexpr std::size_t kTokenLength = 20;
 
 Fd open_locked(const std::string& directory) {
   mkdir(directory.c_str(), S_IRWXU);
@@ -37,11 +40,38 @@ std::string place_of(const Fd& file) {
                      facts.st_ino);
 }
 
-// Always of one length, so that it overwrites the last in place.
-bool write_line(const Fd& file, const std::string& owner, const election::Memory& memory) {
-  const std::string line =
-      fmt::format("{}{:020} {:d}\n", owner, memory.told_token, memory.withdrawn);
-  return pwrite(file.get(), line.data(), line.size(), 0) == std::ssize(line);
+// In place and in one piece, so that a kill leaves either the old line or the new.
+bool write_line(const Fd& file, std::string line, const election::Memory& memory) {
+  line += fmt::format("{:020} {} {} ", memory.told_token, memory.longest_grant.count(),
+                      std::max(memory.settled_at, Instant{}).time_since_epoch().count());
+  for (const auto& owner : memory.owners) line += fmt::format("{} {:d} ", owner.id, owner.is_named);
+  line += fmt::format("{:d}\n", memory.withdrawn);
+  return pwrite(file.get(), line.data(), line.size(), 0) == std::ssize(line) &&
+         ftruncate(file.get(), std::ssize(line)) == 0;
+}
+
+std::optional<election::Memory> parse_memory(std::string_view line, Duration renew_deadline) {
+  std::vector<std::uint64_t> numbers;
+  for (const auto word : std::views::split(line, ' ')) {
+    const auto number = parse_unsigned({word.begin(), word.end()});
+    if (!number) return std::nullopt;
+    numbers.push_back(*number);
+  }
+  if (numbers.empty() || numbers.size() % 2 != 0) return std::nullopt;
+
+  election::Memory memory{.told_token = numbers.front(), .withdrawn = numbers.back() == 1};
+  if (numbers.size() == 2) {
+    if (memory.told_token != 0) memory.owners.emplace_back();
+    memory.longest_grant = std::chrono::ceil<std::chrono::seconds>(renew_deadline);
+    return memory;
+  }
+  if (std::cmp_greater(numbers[1], limits::kLongestSetting / 1s)) return std::nullopt;
+  memory.longest_grant = std::chrono::seconds{numbers[1]};
+  memory.settled_at = Instant{Duration{numbers[2]}};
+  for (std::size_t at = 3; at + 1 < numbers.size(); at += 2) {
+    memory.owners.push_back({numbers[at], numbers[at + 1] == 1});
+  }
+  return memory;
 }
 
 }  // namespace
@@ -53,24 +83,26 @@ StateDir::StateDir(const std::string& path, election::Settings& settings) {
 
   const std::string place = place_of(file_);
   const std::string stored = read_all(file_.get(), path, kNever);
-  const auto token = stored.find(place) == kSuffixLength
-                         ? parse_unsigned(stored.substr(kSuffixLength + place.size(), kTokenLength))
-                         : std::nullopt;
+  const std::string_view line = std::string_view{stored}.substr(0, stored.find('\n'));
+  const auto memory =
+      line.find(place) == kSuffixLength
+          ? parse_memory(line.substr(kSuffixLength + place.size()), settings.renew_deadline)
+          : std::nullopt;
   // Otherwise the new suffix stands. That is always safe: we wait for the old record to expire.
-  if (token) {
+  if (memory) {
     settings.suffix = stored.substr(0, kSuffixLength);
     settings.resumed = true;
-    settings.memory = {.told_token = *token, .withdrawn = stored.ends_with(" 1\n")};
+    settings.memory = *memory;
   }
-  owner_ = settings.suffix + place;
-  if (!token && (ftruncate(file_.get(), 0) != 0 || !write_line(file_, owner_, {}))) {
+  prefix_ = settings.suffix + place;
+  if (!write_line(file_, prefix_, settings.memory)) {
     throw Error("cannot write in {}: {}", path, errno_text());
   }
 }
 
 void StateDir::keep(const election::Memory& memory) const {
   // The app must not hear of a term that a restart would forget.
-  if (file_ && !write_line(file_, owner_, memory)) std::abort();
+  if (file_ && !write_line(file_, prefix_, memory)) std::abort();
 }
 
 }  // namespace leasehold::sidecar

@@ -18,7 +18,7 @@ class StateDir {
 
  private:
   Fd file_;
-  std::string owner_;
+  std::string prefix_;  // of its line: the suffix, and where the file is
 };
 
 }  // namespace leasehold::sidecar

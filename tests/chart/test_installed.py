@@ -24,9 +24,9 @@ def rights(box, token, namespace):
     }
 
 
-def admitted(box, labels, spec, namespace=None):
+def admitted(box, labels, spec, namespace=None, annotations=None):
     """The Pod spec as the API server would store it."""
-    pod = {"metadata": {"name": "pod", "labels": labels}, "spec": spec}
+    pod = {"metadata": {"name": "pod", "labels": labels, "annotations": annotations}, "spec": spec}
     path = f"/api/v1/namespaces/{namespace or box.namespace}/pods?dryRun=All"
     return box.admin.post(path, pod)["spec"]
 
@@ -146,6 +146,23 @@ def test_injection_keeps_what_the_pod_has_and_sees_host_network(box, release):
 
     with pytest.raises(ApiError, match="appContainer app is not in this pod"):
         admitted(box, labels, {**spec, "containers": [{**APP, "name": "proxy"}]})
+
+
+def test_injection_finds_the_app_by_evidence_and_says_when_it_guesses(box, release):
+    labels = {"app": "x"}
+    release.install({"serviceAccount": {"name": "app"}, "inject": {"selector": labels}})
+    proxy = {**APP, "name": "proxy"}
+    spec = {"serviceAccountName": "app", "containers": [proxy, APP]}
+    url, guessed = "LEASEHOLD_URL", "LEASEHOLD_APP_GUESSED"
+
+    def given(pod):
+        return [list(variables(container)) for container in pod["containers"]]
+
+    assert given(injected(box, labels, spec)) == [[url, guessed], []]
+    default = {"kubectl.kubernetes.io/default-container": "app"}
+    assert given(admitted(box, labels, spec, annotations=default)) == [[], [url, guessed]]
+    asks = {**APP, "env": [{"name": url, "value": "http://127.0.0.1:4040"}]}
+    assert given(admitted(box, labels, {**spec, "containers": [proxy, asks]})) == [[], [url]]
 
 
 def test_the_globalnet_values_add_no_rights(box, release):

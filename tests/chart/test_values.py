@@ -89,6 +89,7 @@ def test_injection_says_what_the_cluster_lacks(helm):
 def test_every_flag_is_a_value(helm):
     local = {
         **FENCE,
+        "lease": {"assumeNew": True},
         "haMode": "standby",
         "drainTimeout": "1m",
         "heartbeat": "5s",

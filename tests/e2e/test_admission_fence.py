@@ -8,7 +8,7 @@ from dataclasses import replace
 import pytest
 
 from chart.helm import Helm
-from harness import ApiError, ControlPlane, Sandbox, eventually, throughout
+from harness import FAST, ApiError, ControlPlane, Sandbox, eventually, throughout
 
 HANDOVERS = 1000
 LABEL = "example.com/role"
@@ -43,9 +43,9 @@ class Pod:
         self.credentials = replace(box.credentials, token=box.token(pod=name))
         self.api = box.api_as(self.credentials.token)
 
-    def sidecar(self, *flags):
+    def sidecar(self, *flags, **options):
         flags = ("--admission-fence=true", *flags)
-        return self.box.sidecar(self.name, *flags, credentials=self.credentials)
+        return self.box.sidecar(self.name, *flags, credentials=self.credentials, **options)
 
 
 def write(api, core):
@@ -150,7 +150,7 @@ def test_the_lease_that_the_notes_create_opens_the_fence_to_others(box, helm):
     eventually(lambda: not write(box.admin, box.core), "other accounts to be admitted")
     pod = Pod(box, "a")
     assert "held by nobody" in write(pod.api, box.core)
-    pod.sidecar().grant()
+    pod.sidecar(timings=FAST).grant()
     assert write(pod.api, box.core) is None
 
 

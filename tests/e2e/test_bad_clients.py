@@ -119,7 +119,7 @@ def test_a_full_house_of_waiters_starves_nothing(box):
 
 def test_a_low_limit_on_files_means_fewer_waiters_and_no_lost_term(box):
     a = box.sidecar("a", start=False)
-    box.spawn("a", ["sh", "-c", 'ulimit -n 512 && exec "$@"', "-", BINARY, *a.args])
+    box.spawn("a", ["sh", "-c", 'ulimit -n 512 && exec "$@"', "-", BINARY, *a.args], a.env)
     eventually(lambda: box.holder() == "a", "a to lead")
     token = a.grant()["token"]
     streams = [box.enter_context(a.send("GET", "/sse")) for _ in range(600)]

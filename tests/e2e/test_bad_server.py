@@ -120,7 +120,7 @@ def test_odd_annotations_and_the_longest_duration(box):
     box.write_lease(holderIdentity="other\n\x1b[2J", leaseDurationSeconds=2**31 - 1)
     for key in ("last-transition", "settling", "handover-to"):
         box.annotate(f"leasehold/{key}", "{[-1e999\n")
-    a = box.follower("a")
+    a = box.follower("a", timings=FAST)
     a.stays(1, leader=False)
     assert "\x1b" not in a.log()
     box.write_lease(holderIdentity="")

@@ -252,7 +252,7 @@ def test_a_403_names_the_verb_to_grant_and_granting_it_is_enough(box, verb):
     reads = {"get", "list"} if verb == "get" else {verb}
     box.allow("leases", [v for v in LEASE_VERBS if v not in reads], **lease_rights)
     if verb != "create":
-        box.write_lease(holderIdentity="", leaseDurationSeconds=1)
+        assert box.leader("earlier").post("/stop?rejoin=false&wait=20s")["released"]
     a = box.sidecar("a", credentials=credentials)
     error = a.wait_for_error("403")
     assert any(name in error for name in reads)

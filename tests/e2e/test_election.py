@@ -159,9 +159,9 @@ def test_edits_to_the_metadata_do_not_keep_a_dead_holder_alive(box):
 
 
 def test_a_holder_that_is_not_leasehold_gets_twice_its_duration(box):
-    box.write_lease(holderIdentity="other", leaseDurationSeconds=2)
+    box.write_lease(holderIdentity="other", leaseDurationSeconds=3)
     start = time.monotonic()
-    assert box.sidecar("a").grant().received - start > 4
+    assert box.sidecar("a", timings=FAST).grant().received - start > 6
 
 
 @pytest.mark.core

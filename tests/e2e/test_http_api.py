@@ -113,7 +113,7 @@ def test_fence(box):
     yes = a.get("/fence")
     token = yes["token"]
     assert yes.status == 200
-    assert yes.json.keys() == {"token", "validForMs", "waitedMs"}
+    assert yes.json.keys() == {"token", "tokenText", "validForMs", "waitedMs"}
     assert token == a.status()["token"]
     assert a.get(f"/fence?token={token}&for=3s&wait=1s")["validForMs"] >= 3000
 

@@ -73,6 +73,7 @@ def test_every_documented_response_is_given_and_fits_its_schema(box):
     seen.add(check(a, "GET", "/fence?token=1"))
     seen.add(check(a, "POST", "/stop?token=1"))
     seen.add(check(a, "POST", "/start"))
+    seen.add(check(a, "POST", "/drain"))
     seen.add(check(a, "POST", "/stop?wait=20s"))
     a.post("/start")
     a.grant()

@@ -166,6 +166,7 @@ class Sandbox(contextlib.ExitStack):
             flags = (*flags, f"--listen={listen}")
         url = listen if listen.startswith("unix:") else f"http://{listen}"
         log = self.directory / f"sidecar-{len(self.sidecars)}.log"
+        env = {"LEASEHOLD_ASSUME_NEW": "true", **(env or {})}  # each sandbox has a new namespace
         sidecar = Sidecar(name, url, ["run", *flags], clean_env(self.directory, env), log)
         self.sidecars.append(sidecar)
         self.callback(sidecar.close)

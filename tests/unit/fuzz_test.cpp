@@ -152,10 +152,10 @@ TEST_CASE("fuzz: a Lease that is read can be written back") {
   });
 }
 
-TEST_CASE("fuzz: a Pod is proof of an exit only while it is being deleted") {
+TEST_CASE("fuzz: a Pod never shows an app that both runs and has ended") {
   fuzz({kPod}, mangle_json, [](const std::string& input) {
     const auto facts = kube::decode_pod(kube::parse_json(input), own_pod());
-    REQUIRE((facts.view.deleting || facts.ordered_shutdown_until == WallTime::min()));
+    REQUIRE((!facts.view.app_runs || facts.view.ended == election::PodView::Ended::nothing));
   });
 }
 

@@ -11,6 +11,8 @@ inline kube::OwnPod own_pod() {
 
 inline constexpr const char* kLease =
     R"({"metadata":{"name":"demo","uid":"u1","resourceVersion":"7","labels":{"team":"net"},)"
+    R"("managedFields":[{"manager":"leasehold","time":"2023-11-14T22:13:20Z","fieldsV1":)"
+    R"({"f:spec":{"f:holderIdentity":{},"f:leaseDurationSeconds":{},"f:renewTime":{}}}}],)"
     R"("annotations":{"note":"kept","leasehold/handover-to":"b","leasehold/settling":"3",)"
     R"("leasehold/last-transition":"{\"from\":\"x\",\"to\":\"a\",\"reason\":\"expired\"}"}},)"
     R"("spec":{"holderIdentity":"a_lh-1","leaseDurationSeconds":20,"leaseTransitions":4,)"

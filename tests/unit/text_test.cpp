@@ -29,7 +29,6 @@ TEST_CASE("times have six fractional digits, and any zone is read") {
   CHECK(format_time(time) == "2023-11-14T22:13:20.120000Z");
   CHECK(parse_time("2023-11-14T22:13:20.12Z") == time);
   CHECK(parse_time("2023-11-14T23:13:20.120000999+01:00") == time);
-  CHECK(parse_http_date("Tue, 14 Nov 2023 22:13:20 GMT") == time - 120ms);
   CHECK_FALSE(parse_time("2023-11-14T22:13:20").has_value());
 }
 

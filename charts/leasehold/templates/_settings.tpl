@@ -21,6 +21,7 @@
 {{- $settings := dict
   "LEASE" (include "leasehold.leaseName" .)
   "NAMESPACE" (include "leasehold.leaseNamespace" .)
+  "ASSUME_NEW" (and $values.lease.assumeNew "true")
   "IDENTITY" (list $values.witness.clusterName $values.identity | compact | join "-")
   "LEASE_DURATION" $values.lease.duration
   "RENEW_DEADLINE" $values.lease.renewDeadline

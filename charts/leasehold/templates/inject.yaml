@@ -8,6 +8,7 @@
 {{- end -}}
 (has({{ .list }}) ? [] : [JSONPatch{op: "add", path: {{ .path }}, value: []}]) +
 {{ $items }}.map(item, JSONPatch{op: "add", path: {{ .path }} + "/-", value: item})
+{{- with .more }} + ({{ . }}){{ end }}
 {{- end }}
 
 {{- if .Values.inject.selector }}
@@ -22,6 +23,11 @@
 {{- $pod := dict "chart" . "replicas" .Values.replicas }}
 {{- $app := "object.spec.containers[variables.app]" }}
 {{- $appPath := `"/spec/containers/" + string(variables.app)` }}
+{{- /* The sidecar takes the exit of a container that was only guessed as proof of nothing. */}}
+{{- $markGuess := "" }}
+{{- if not .Values.appContainer }}
+{{- $markGuess = print `variables.given >= 0 || size(object.spec.containers) == 1 ? [] : [JSONPatch{op: "add", path: ` $appPath ` + "/env/-", value: {"name": "LEASEHOLD_APP_GUESSED", "value": "true"}}]` }}
+{{- end }}
 apiVersion: {{ $apiVersion }}
 kind: MutatingAdmissionPolicy
 metadata:
@@ -52,14 +58,20 @@ spec:
     - name: app
       expression: '{"": variables.index}[variables.index < 0 ? "appContainer {{ . }} is not in this pod" : ""]'
     {{- else }}
+    # Without a name, the app is the container that has the address already, else kubectl's default
+    # one, else the first.
+    - name: given
+      expression: 'object.spec.containers.map(c, c.?env.orValue([]).exists(e, e.name == "LEASEHOLD_URL")).indexOf(true)'
+    - name: preferred
+      expression: 'object.spec.containers.map(c, string(c.name)).indexOf(string(object.metadata.?annotations[?"kubectl.kubernetes.io/default-container"].orValue("")))'
     - name: app
-      expression: "0"
+      expression: "variables.given >= 0 ? variables.given : variables.preferred >= 0 ? variables.preferred : 0"
     {{- end }}
   mutations:
     {{- range list
       (dict "piece" "leasehold.container" "list" "object.spec.initContainers" "path" `"/spec/initContainers"`)
       (dict "piece" "leasehold.volumes" "list" "object.spec.volumes" "path" `"/spec/volumes"`)
-      (dict "piece" "leasehold.appEnv" "list" (print $app ".env") "path" (print $appPath ` + "/env"`))
+      (dict "piece" "leasehold.appEnv" "list" (print $app ".env") "path" (print $appPath ` + "/env"`) "more" $markGuess)
       (dict "piece" "leasehold.appVolumeMounts" "list" (print $app ".volumeMounts") "path" (print $appPath ` + "/volumeMounts"`))
     }}
     - patchType: JSONPatch

@@ -7,6 +7,7 @@
 #include <cstdio>
 #include <thread>
 
+#include "base/files.hpp"
 #include "base/text.hpp"
 #include "cli/client/sidecar_client.hpp"
 
@@ -93,8 +94,11 @@ int watch(const Options& options) {
 int check(const Options& options) {
   Target fence{"/fence"};
   fence.with("token", options.token).with("for", options.valid_for).waiting(options.wait);
+  // `exec` confirms for its descendants once they are gone. `stop` never speaks for it.
+  Options asker = options;
+  if (auto exec = environment(kExecOwnerVariable); !exec.empty()) asker.owner = std::move(exec);
   try {
-    const Answer grant = SidecarClient{options}.get(fence);
+    const Answer grant = SidecarClient{asker}.get(fence);
     if (grant.grant_end - options.valid_for.value_or(0s) <= BootClock::now()) return kNo;
     if (options.print_token) print(std::to_string(grant.token));
     return kYes;

@@ -11,9 +11,13 @@
 // means 2. SIGPIPE must be ignored, and no thread started.
 namespace leasehold::client {
 
+// How `exec` tells its descendants the name under which it holds its grants.
+inline constexpr const char* kExecOwnerVariable = "LEASEHOLD_EXEC_OWNER";
+
 struct Options {
   std::string url = "http://127.0.0.1:4040";
   std::string auth_file;
+  std::string owner;                   // check, start, stop
   std::string output = "text";         // status, watch: or "json"
   std::optional<Duration> valid_for;   // check
   bool print_token = false;            // check

@@ -21,6 +21,7 @@ namespace leasehold::client {
 namespace {
 
 constexpr int kNotFound = 127;
+constexpr std::size_t kOwnerLength = 12;
 constexpr Duration kShortestHeartbeat = 100ms;
 
 bool is_program(const std::string& path) {
@@ -80,7 +81,11 @@ int exec(const Options& options) {
     say(fmt::format("{} is not a program, or not on PATH", quote(options.command.front())));
     return kNotFound;
   }
-  Program program{.path = *path, .arguments = options.command};
+  Options named = options;
+  named.owner = "exec-" + random_name(kOwnerLength);
+  Program program{.path = *path,
+                  .arguments = options.command,
+                  .variables = {fmt::format("{}={}", kExecOwnerVariable, named.owner)}};
 
   const sigset_t signals = handled_signals();
   (void)std::signal(SIGCHLD, SIG_DFL);  // if our parent ignored it, exit codes would be lost
@@ -97,7 +102,7 @@ int exec(const Options& options) {
   setsid();  // out of reach of whatever kills or stops the front's whole group
   checked(prctl(PR_SET_PDEATHSIG, kFrontDied), "watch the front process");
   if (getppid() != front) return kKilled;
-  return guard(options, program, signals, shelf);
+  return guard(named, program, signals, shelf);
 }
 
 }  // namespace leasehold::client

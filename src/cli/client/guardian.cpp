@@ -16,13 +16,14 @@ namespace {
 // SIGTERM goes out this fraction of a grant before its end. A healthy renewal always leaves more:
 // the retry period is below five sixths of the deadline.
 constexpr int kNoticeFraction = 8;
-// The lease duration is at least a second above the deadline.
-constexpr Duration kSelfDestructDelay = 500ms;
+// SIGKILL goes out at most this long before the end, which leaves the kernel time to step in.
+constexpr Duration kLongestKillMargin = 250ms;
+constexpr int kSelfDestructFraction = 5;  // of that margin
 constexpr Duration kReasonDelay = 100ms;
 // The first few are routine: the sidecar may not have seen our last attachment close yet.
 constexpr int kFailuresToMention = 4;
 
-// Has the kernel kill this process, and so the group, should we be frozen or stuck past a grant.
+// Has the kernel kill this process, and so the group, should we be frozen or stuck as a grant ends.
 class SelfDestruct {
  public:
   SelfDestruct() {
@@ -35,7 +36,7 @@ class SelfDestruct {
   SelfDestruct& operator=(const SelfDestruct&) = delete;
   ~SelfDestruct() { timer_delete(timer_); }
 
-  void after(Instant grant_end) { set((grant_end + kSelfDestructDelay).time_since_epoch()); }
+  void at(Instant time) { set(time.time_since_epoch()); }
   void disarm() { set(0s); }
 
  private:
@@ -83,9 +84,15 @@ class Term {
   }
 
   [[nodiscard]] Instant notice_time() const { return end_ - notice_; }
+  [[nodiscard]] Instant kill_time() const { return end_ - kill_margin(); }
+  [[nodiscard]] Instant self_destruct_time() const {
+    return end_ - (kill_margin() / kSelfDestructFraction);
+  }
   [[nodiscard]] Instant end() const { return end_; }
 
  private:
+  [[nodiscard]] Duration kill_margin() const { return std::min(notice_ / 2, kLongestKillMargin); }
+
   void extend(const Answer& grant) {
     end_ = std::max(end_, grant.grant_end);
     notice_ = std::max(notice_, grant.valid_for / kNoticeFraction);
@@ -151,21 +158,21 @@ class Guardian {
   // Returns the end of the last grant, once every process is gone.
   Instant run_term(Attachment& attachment, const Answer& grant) {
     Term term{grant};
-    self_destruct_.after(term.end());
+    self_destruct_.at(term.self_destruct_time());
     ProcessGroup group{program_, grant.token, attachment.lifeline()};
     bool stopping = false;
     bool is_last = false;
-    for (; !group.is_empty() && !orphaned_ && BootClock::now() < term.end(); group.reap()) {
+    for (; !group.is_empty() && !orphaned_ && BootClock::now() < term.kill_time(); group.reap()) {
       const Attachment::News news = attachment.latest();
       if (!stopping) {
         const auto loss = group.exit_code() ? std::nullopt : term.update(news);
-        self_destruct_.after(term.end());
+        self_destruct_.at(term.self_destruct_time());
         stopping = loss || group.exit_code();
         if (stopping) group.terminate();
         if (loss) say(fmt::format("stopping the command: {}", *loss));
         is_last = is_last || group.exit_code();
       }
-      const Instant wake = stopping ? term.end() : term.notice_time();
+      const Instant wake = stopping ? term.kill_time() : term.notice_time();
       if (const auto signal = next_signal(attachment.news_fd(), wake)) {
         is_last = is_last || asks_to_end(*signal);
         group.signal(*signal);

@@ -42,7 +42,8 @@ void kill_children() {
 }  // namespace
 
 ProcessGroup::ProcessGroup(Program program, std::uint64_t token, int lifeline) {
-  std::vector<std::string> variables = environment_with({fmt::format("LEASEHOLD_TOKEN={}", token)});
+  program.variables.push_back(fmt::format("LEASEHOLD_TOKEN={}", token));
+  std::vector<std::string> variables = environment_with(program.variables);
   const std::vector<char*> argv = as_argv(program.arguments);
   const std::vector<char*> envp = as_argv(variables);
   std::array<int, 2> ends{};

@@ -18,6 +18,7 @@ inline constexpr int kKilled = kKilledBySignal + SIGKILL;
 struct Program {
   std::string path;
   std::vector<std::string> arguments;
+  std::vector<std::string> variables;  // NAME=VALUE, beside our own
   sigset_t signal_mask{};
 };
 

@@ -1,5 +1,7 @@
 #include "cli/client/sidecar_client.hpp"
 
+#include <sys/stat.h>
+
 #include <cstdio>
 #include <nlohmann/json.hpp>
 
@@ -22,6 +24,21 @@ http::Url sidecar_url(const std::string& text) {
     throw Error("--url must be http://HOST:PORT or unix:PATH: {}", error.what());
   }
   throw Error("--url must be http://HOST:PORT or unix:PATH");
+}
+
+// Without a name, the commands of one container count as one program, and apart from another's.
+std::string user_agent() {
+  struct stat container{};
+  stat("/proc/self/ns/mnt", &container);
+  return fmt::format("leasehold/{} (container {})", LEASEHOLD_VERSION, container.st_ino);
+}
+
+const std::string& checked_owner(const std::string& name) {
+  if (name.size() > limits::kOwnerName || !is_one_line(name) || trim(name) != name) {
+    throw Error("--owner must be one line of at most {} bytes, with no space at its ends",
+                limits::kOwnerName);
+  }
+  return name;
 }
 
 Json parse(std::string_view text) { return Json::parse(text, nullptr, false); }
@@ -95,7 +112,10 @@ Target& Target::waiting(std::optional<Duration> wait) {
 }
 
 SidecarClient::SidecarClient(const Options& options, const Flag* cancel)
-    : http_({.url = sidecar_url(options.url)}, cancel), auth_file_(options.auth_file) {}
+    : http_({.url = sidecar_url(options.url)}, cancel),
+      auth_file_(options.auth_file),
+      user_agent_(user_agent()),
+      owner_(checked_owner(options.owner)) {}
 
 Answer SidecarClient::call(std::string_view method, const Target& target) {
   const Instant sent = BootClock::now();
@@ -117,7 +137,9 @@ http::Response SidecarClient::exchange(std::string_view method, const Target& ta
   // Read each time, because the sidecar creates the file and may not have started yet.
   const http::Request request{.method = std::string{method},
                               .target = target.text(),
-                              .bearer = auth_file_.empty() ? "" : read_word(auth_file_)};
+                              .bearer = auth_file_.empty() ? "" : read_word(auth_file_),
+                              .user_agent = user_agent_,
+                              .owner = owner_};
   http::Response response;
   try {
     response = http_.stream(request, deadline, Duration::max(), on_line);

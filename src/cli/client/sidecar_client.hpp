@@ -83,6 +83,8 @@ class SidecarClient {
 
   http::Client http_;
   std::string auth_file_;
+  std::string user_agent_;
+  std::string owner_;
 };
 
 // Writes one line to standard error.

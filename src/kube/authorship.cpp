@@ -1,0 +1,76 @@
+#include "kube/authorship.hpp"
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "election/settings.hpp"
+
+namespace leasehold::kube {
+namespace {
+
+using election::Author;
+
+// The server's times are cut to whole seconds.
+constexpr Duration kFreshRelease = 1s;
+
+bool manages(const Json& entry, std::string_view spec_field) {
+  return !field(entry, {"fieldsV1", "f:spec", spec_field}).is_null();
+}
+
+// client-go's release is told from a copy of one by its time alone, so a doubtful one is `unknown`.
+Author author_of_release(const Json& lease, const Json& writer) {
+  if (!manages(writer, "f:holderIdentity") || !manages(writer, "f:leaseDurationSeconds")) {
+    return Author::tool;
+  }
+  if (text_field(writer, {"manager"}) == kFieldManager) return Author::leasehold;
+
+  // It sets both times, and the same program counted the transition when it took the Lease.
+  const WallTime released = time_field(lease, {"spec", "renewTime"});
+  if (released != time_field(lease, {"spec", "acquireTime"}) ||
+      !manages(writer, "f:leaseTransitions")) {
+    return Author::tool;
+  }
+  const auto lag =
+      time_field(writer, {"time"}) - std::chrono::floor<std::chrono::seconds>(released);
+  return std::chrono::abs(lag) <= kFreshRelease ? Author::other_elector : Author::unknown;
+}
+
+}  // namespace
+
+Author author_of(const Json& lease) {
+  const Json& entries = list_field(lease, {"metadata", "managedFields"});
+  if (entries.empty()) return Author::unknown;
+  // Every write of an elector changes renewTime.
+  const auto writer = std::find_if(entries.begin(), entries.end(),
+                                   [](const Json& entry) { return manages(entry, "f:renewTime"); });
+  if (writer == entries.end()) return Author::tool;
+  // A restore may bring the list back too.
+  const WallTime written = time_field(*writer, {"time"});
+  if (written < time_field(lease, {"metadata", "creationTimestamp"})) return Author::tool;
+
+  const std::string holder = text_field(lease, {"spec", "holderIdentity"});
+  if (holder.empty()) return author_of_release(lease, *writer);
+  const auto is_later_edit = [&](const Json& entry) {
+    return &entry != &*writer && time_field(entry, {"time"}) >= written &&
+           (manages(entry, "f:holderIdentity") || manages(entry, "f:leaseDurationSeconds"));
+  };
+  if (std::any_of(entries.begin(), entries.end(), is_later_edit)) return Author::tool;
+  const bool by_leasehold = text_field(*writer, {"manager"}) == kFieldManager;
+  if (by_leasehold != election::is_leasehold(holder)) return Author::tool;
+  return by_leasehold ? Author::leasehold : Author::unknown;
+}
+
+// The server keeps a list that is left out. But once the list is empty, as after `kubectl replace`
+// with no spec, it notes nothing more until it is given one again.
+void keep_tracking_authors(Json& lease) {
+  const bool is_tracked = !list_field(lease, {"metadata", "managedFields"}).empty();
+  lease["metadata"].erase("managedFields");
+  if (is_tracked) return;
+  lease["metadata"]["managedFields"] = Json::array({{{"manager", kFieldManager},
+                                                     {"operation", "Update"},
+                                                     {"apiVersion", "coordination.k8s.io/v1"},
+                                                     {"fieldsType", "FieldsV1"},
+                                                     {"fieldsV1", {{"f:spec", Json::object()}}}}});
+}
+
+}  // namespace leasehold::kube

@@ -1,0 +1,127 @@
+#include "kube/containers.hpp"
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+#include <vector>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+
+namespace leasehold::kube {
+namespace {
+
+using Ended = election::PodView::Ended;
+
+template <typename Predicate>
+const Json& find_in(const Json& object, Path list, const Predicate& matches) {
+  static const Json none;
+  const Json& entries = list_field(object, list);
+  const auto found = std::find_if(entries.begin(), entries.end(), std::cref(matches));
+  return found == entries.end() ? none : *found;
+}
+
+auto named(std::string name) {
+  return
+      [name = std::move(name)](const Json& entry) { return text_field(entry, {"name"}) == name; };
+}
+
+bool has_variable(const Json& container, const char* name) {
+  return !find_in(container, {"env"}, named(name)).is_null();
+}
+
+bool is_sidecar(const Json& container) {
+  const auto is_pod_flag = [](const Json& word) {
+    return word == "--pod" || (word.is_string() && word.get<std::string>().starts_with("--pod="));
+  };
+  return has_variable(container, "LEASEHOLD_POD") ||
+         !find_in(container, {"args"}, is_pod_flag).is_null() ||
+         !find_in(container, {"command"}, is_pod_flag).is_null();
+}
+
+bool is_native_sidecar(const Json& init_container) {
+  return text_field(init_container, {"restartPolicy"}) == "Always";
+}
+
+// It was told where to ask.
+bool is_client(const Json& container) {
+  return has_variable(container, "LEASEHOLD_URL") && !is_sidecar(container);
+}
+
+bool is_native_client(const Json& init_container) {
+  return is_native_sidecar(init_container) && is_client(init_container);
+}
+
+const Json& status_of(const Json& pod, const Json& container) {
+  return find_in(pod, {"status", "containerStatuses"}, named(text_field(container, {"name"})));
+}
+
+bool has_ended_for_good(const Json& pod, const Json& container) {
+  const Json& exit = field(status_of(pod, container), {"state", "terminated"});
+  // The kubelet reports a container that it has lost sight of as terminated.
+  if (exit.is_null() || text_field(exit, {"reason"}) == "ContainerStatusUnknown" ||
+      !list_field(container, {"restartPolicyRules"}).empty()) {
+    return false;
+  }
+  std::string policy = text_field(container, {"restartPolicy"});
+  if (policy.empty()) policy = text_field(pod, {"spec", "restartPolicy"});
+  return policy == "Never" || (policy == "OnFailure" && number_field(exit, {"exitCode"}) == 0);
+}
+
+struct App {
+  const Json& container;
+  bool is_guess;
+};
+
+App find_app(const Json& pod, const std::string& name) {
+  const Path containers = {"spec", "containers"};
+  if (!name.empty()) return {find_in(pod, containers, named(name)), false};
+  const Json& client = find_in(pod, containers, is_client);
+  if (client.is_null()) return {find_in(pod, containers, std::not_fn(is_sidecar)), true};
+  // Injection has to give the address to some container, and says when it could only guess.
+  return {client, has_variable(client, "LEASEHOLD_APP_GUESSED")};
+}
+
+Ended what_has_ended(const Json& pod, const App& app) {
+  const auto may_run = [&](const Json& container) {
+    return !is_sidecar(container) && !has_ended_for_good(pod, container);
+  };
+  const auto may_ask = [&](const Json& container) {
+    return may_run(container) && (is_client(container) || &container == &app.container);
+  };
+  if (!find_in(pod, {"spec", "initContainers"}, is_native_client).is_null() ||
+      !find_in(pod, {"spec", "ephemeralContainers"}, is_client).is_null()) {
+    return Ended::nothing;
+  }
+  if (find_in(pod, {"spec", "containers"}, may_run).is_null()) return Ended::everything;
+  const bool app_has_ended = find_in(pod, {"spec", "containers"}, may_ask).is_null();
+  return app_has_ended && !app.is_guess ? Ended::app : Ended::nothing;
+}
+
+// The kubelet stops the ordinary containers first, then the native sidecars from last to first.
+bool sidecar_stops_last(const Json& pod) {
+  const Json& last_to_stop = find_in(pod, {"spec", "initContainers"}, [](const Json& container) {
+    return is_sidecar(container) || is_native_client(container);
+  });
+  return is_sidecar(last_to_stop) && is_native_sidecar(last_to_stop) &&
+         find_in(pod, {"spec", "containers"}, is_sidecar).is_null() &&
+         find_in(pod, {"spec", "ephemeralContainers"}, is_client).is_null();
+}
+
+}  // namespace
+
+election::PodView view_of_pod(const Json& pod, const std::string& app_container) {
+  const App app = find_app(pod, app_container);
+  if (app.container.is_null()) {
+    throw Error("Pod {} has no container {}; correct --app-container",
+                excerpt(text_field(pod, {"metadata", "name"})),
+                app_container.empty() ? "but the sidecar" : quote(app_container));
+  }
+  const Json& status = status_of(pod, app.container);
+  return {.app_runs = !field(status, {"state", "running"}).is_null(),
+          .restarts = number_field(status, {"restartCount"}),
+          .deleting = !text_field(pod, {"metadata", "deletionTimestamp"}).empty(),
+          .ended = what_has_ended(pod, app),
+          .sidecar_stops_last = sidecar_stops_last(pod)};
+}
+
+}  // namespace leasehold::kube
