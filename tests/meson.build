@@ -3,6 +3,7 @@ subdir('bench')
 simulation = executable(
   'simulate',
   'simulation/main.cpp',
+  'simulation/neighbour.cpp',
   'simulation/pod.cpp',
   'simulation/run.cpp',
   'simulation/sidecar.cpp',

@@ -79,8 +79,10 @@ bool LeaseView::is_change(const Seen& seen) const {
   if (!known_ || seen.record.has_value() != record_.has_value()) return true;
   if (!seen.record) return false;
   if (seen.record->uid != uid_ || seen.record->spec_digest != record_->spec_digest) return true;
-  // While we weren't looking, others may have led and a tool put the same spec back.
-  return seen.version > version_ && !seen.is_next && seen.record->author != Author::leasehold;
+  // While we weren't looking, others may have led and the same spec come back.
+  const bool is_same_write =
+      seen.record->author == Author::leasehold && seen.record->written == record_->written;
+  return seen.version > version_ && !seen.is_next && !is_same_write;
 }
 
 void LeaseView::judge(Instant now, const Seen& seen) {

@@ -70,7 +70,7 @@ void Pacer::review(Instant now, const LeaseView& view, bool wants_to_write) {
   if (const auto write = std::exchange(unconfirmed_, std::nullopt)) {
     const bool landed =
         view.ours() && view.version() > write->based_on && view.changed_at() >= write->at;
-    if (landed) note_unconfirmed_landing(now, write->at);
+    if (landed) note_unconfirmed_landing(now, *write);
   }
   if (!wants_to_write) {
     backoff_.reset();
@@ -84,13 +84,14 @@ bool Pacer::write_unsettled() const {
 }
 
 // With only the replies lost, we would hold the Lease for ever and never lead.
-void Pacer::note_unconfirmed_landing(Instant now, Instant sent_at) {
-  const bool is_a_run = last_landing_ > sent_at - lease_duration_;
-  last_landing_ = sent_at;
+void Pacer::note_unconfirmed_landing(Instant now, const Sent& write) {
+  const bool is_a_run = last_landing_ > write.at - lease_duration_;
+  last_landing_ = write.at;
   if (!is_a_run) {
-    first_landing_ = sent_at;
+    first_landing_ = write.at;
   } else if (now - first_landing_ >= renew_deadline_) {
-    quiet_until_ = now + quiet_;
+    // The record may say more than the lease duration, and others' clocks may be slow.
+    quiet_until_ = now + quiet_ + (2 * std::max<Duration>(write.duration - lease_duration_, 0s));
     // Longer each time, since a standby waits for longer than we can know.
     quiet_ = std::min(2 * quiet_, kLongestQuiet * shortest_quiet_);
   }

@@ -48,7 +48,7 @@ class Pacer {
   }
 
  private:
-  void note_unconfirmed_landing(Instant now, Instant sent_at);
+  void note_unconfirmed_landing(Instant now, const Sent& write);
 
   Duration lease_duration_;
   Duration renew_deadline_;

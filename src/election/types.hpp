@@ -60,6 +60,7 @@ struct Record {
   WallTime renewed;
   std::int64_t transitions = 0;
   Author author = Author::unknown;
+  WallTime written;  // when that author wrote, in whole seconds by the API server's clock
   std::size_t spec_digest = 0;  // differs whenever the spec does
   std::string handover_to;
   std::chrono::seconds settling{};       // how long a term that it doesn't show may yet last

@@ -17,6 +17,12 @@ bool manages(const Json& entry, std::string_view spec_field) {
   return !field(entry, {"fieldsV1", "f:spec", spec_field}).is_null();
 }
 
+// Every write of an elector changes renewTime.
+const Json& last_writer(const Json& lease) {
+  return find_in(lease, {"metadata", "managedFields"},
+                 [](const Json& entry) { return manages(entry, "f:renewTime"); });
+}
+
 // client-go's release is told from a copy of one by its time alone, so a doubtful one is `unknown`.
 Author author_of_release(const Json& lease, const Json& writer) {
   if (!manages(writer, "f:holderIdentity") || !manages(writer, "f:leaseDurationSeconds")) {
@@ -40,25 +46,25 @@ Author author_of_release(const Json& lease, const Json& writer) {
 Author author_of(const Json& lease) {
   const Json& entries = list_field(lease, {"metadata", "managedFields"});
   if (entries.empty()) return Author::unknown;
-  // Every write of an elector changes renewTime.
-  const auto writer = std::find_if(entries.begin(), entries.end(),
-                                   [](const Json& entry) { return manages(entry, "f:renewTime"); });
-  if (writer == entries.end()) return Author::tool;
+  const Json& writer = last_writer(lease);
+  if (writer.is_null()) return Author::tool;
   // A restore may bring the list back too.
-  const WallTime written = time_field(*writer, {"time"});
+  const WallTime written = time_of_write(lease);
   if (written < time_field(lease, {"metadata", "creationTimestamp"})) return Author::tool;
 
   const std::string holder = text_field(lease, {"spec", "holderIdentity"});
-  if (holder.empty()) return author_of_release(lease, *writer);
+  if (holder.empty()) return author_of_release(lease, writer);
   const auto is_later_edit = [&](const Json& entry) {
-    return &entry != &*writer && time_field(entry, {"time"}) >= written &&
+    return &entry != &writer && time_field(entry, {"time"}) >= written &&
            (manages(entry, "f:holderIdentity") || manages(entry, "f:leaseDurationSeconds"));
   };
   if (std::any_of(entries.begin(), entries.end(), is_later_edit)) return Author::tool;
-  const bool by_leasehold = text_field(*writer, {"manager"}) == kFieldManager;
+  const bool by_leasehold = text_field(writer, {"manager"}) == kFieldManager;
   if (by_leasehold != election::is_leasehold(holder)) return Author::tool;
   return by_leasehold ? Author::leasehold : Author::unknown;
 }
+
+WallTime time_of_write(const Json& lease) { return time_field(last_writer(lease), {"time"}); }
 
 // The server keeps a list that is left out. But once the list is empty, as after `kubectl replace`
 // with no spec, it notes nothing more until it is given one again.

@@ -10,6 +10,7 @@ namespace leasehold::kube {
 inline constexpr const char* kFieldManager = "leasehold";
 
 election::Author author_of(const Json& lease);
+WallTime time_of_write(const Json& lease);
 
 // Readies a Lease that was read for being written back, so that the server notes our write.
 void keep_tracking_authors(Json& lease);

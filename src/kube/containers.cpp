@@ -1,8 +1,6 @@
 #include "kube/containers.hpp"
 
-#include <algorithm>
 #include <nlohmann/json.hpp>
-#include <vector>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
@@ -11,14 +9,6 @@ namespace leasehold::kube {
 namespace {
 
 using Ended = election::PodView::Ended;
-
-template <typename Predicate>
-const Json& find_in(const Json& object, Path list, const Predicate& matches) {
-  static const Json none;
-  const Json& entries = list_field(object, list);
-  const auto found = std::find_if(entries.begin(), entries.end(), std::cref(matches));
-  return found == entries.end() ? none : *found;
-}
 
 auto named(std::string name) {
   return

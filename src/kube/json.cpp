@@ -1,5 +1,6 @@
 #include "kube/json.hpp"
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "base/error.hpp"
@@ -79,6 +80,14 @@ const Json& list_field(const Json& object, Path path) {
   const Json& value = field(object, path);
   if (!value.is_null() && !value.is_array()) refuse_type(path, "a list");
   return value;
+}
+
+const Json& find_in(const Json& object, Path list,
+                    const std::function<bool(const Json&)>& matches) {
+  static const Json none;
+  const Json& entries = list_field(object, list);
+  const auto found = std::find_if(entries.begin(), entries.end(), std::cref(matches));
+  return found == entries.end() ? none : *found;
 }
 
 WallTime time_field(const Json& object, Path path) {

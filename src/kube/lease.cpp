@@ -96,6 +96,7 @@ election::Record decode_lease(Json&& lease, const ObjectName& name) {
       .renewed = time_field(lease, {"spec", "renewTime"}),
       .transitions = number_field(lease, {"spec", "leaseTransitions"}),
       .author = author_of(lease),
+      .written = time_of_write(lease),
       .spec_digest = std::hash<std::string>{}(to_text(field(lease, {"spec"}))),
       .handover_to = std::string{trim(annotation(lease, kHandoverTo))},
       .settling = std::chrono::seconds{std::min<std::uint64_t>(

@@ -7,17 +7,19 @@
 
 namespace leasehold::simulation {
 
+enum class Program : std::uint8_t { app, neighbour };
+
 // Every grant that any app was told. It sees nothing of the sidecars' insides.
 class Ledger {
  public:
   explicit Ledger(World& world) : world_(world) {}
 
-  // Guarantees 1 and 3.
-  void grant(const std::string& pod, election::Token token, Time until) {
+  // Guarantees 1 and 3. The programs of one pod may act together.
+  void grant(const std::string& pod, Program program, election::Token token, Time until) {
     for (const auto& [other, held] : grants_) {
-      if (other != pod && held.until > world_.now()) {
+      if (other.first != pod && held.until > world_.now()) {
         throw Violation("two leaders: {} is granted token {} while {} holds token {} until {:.6f}s",
-                        pod, token, other, held.token, World::seconds(held.until));
+                        pod, token, other.first, held.token, World::seconds(held.until));
       }
     }
     if (token < token_ || (token == token_ && pod != pod_)) {
@@ -28,18 +30,25 @@ class Ledger {
       ++terms_;
       term_began_ = world_.now();
       on_new_term(pod);
-      std::erase_if(grants_, [&](const auto& each) { return each.first != pod; });
+      std::erase_if(grants_, [&](const auto& each) { return each.first.first != pod; });
     }
     token_ = token;
     pod_ = pod;
     granted_at_ = world_.now();
-    Grant& held = grants_[pod];
+    Grant& held = grants_[{pod, program}];
     held = {token, std::max(held.until, until)};
   }
 
-  // The app has stopped all work of terms up to `token`.
-  void confirm(const std::string& pod, election::Token token) {
-    const auto held = grants_.find(pod);
+  // A stopping app was told that no other pod leads before `until`.
+  void hold(const std::string& pod, election::Token token, Time until) {
+    if (pod != pod_) return;  // it lost the Lease in between, and nobody waited for it
+    Grant& held = grants_[{pod, Program::app}];
+    held = {token, std::max(held.until, until)};
+  }
+
+  // The program has stopped all work of terms up to `token`.
+  void confirm(const std::string& pod, Program program, election::Token token) {
+    const auto held = grants_.find({pod, program});
     if (held != grants_.end() && held->second.token <= token) grants_.erase(held);
   }
 
@@ -59,7 +68,7 @@ class Ledger {
   };
 
   World& world_;
-  std::map<std::string, Grant> grants_;
+  std::map<std::pair<std::string, Program>, Grant> grants_;
   std::string pod_;
   election::Token token_ = 0;
   Time term_began_{};

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "ledger.hpp"
+#include "neighbour.hpp"
 #include "sidecar.hpp"
 
 namespace leasehold::simulation {
@@ -11,6 +12,10 @@ struct Habits {
   bool lifeline = false;
   bool confirms = true;
   bool keeps_state_dir = false;
+  bool is_named = false;
+  bool confirms_by_hook = false;  // with another HTTP client than it asks with
+  bool is_native = false;         // the kubelet stops the sidecar last
+  Neighbour::Kind neighbour = Neighbour::Kind::none;
   Duration poll_period{};
   Duration longest_stop{};
 };
@@ -29,7 +34,11 @@ class Pod {
   void drop_attachment();
   void step_down();
   void set_willing(bool willing);
-  void terminate(bool in_order);
+  void stop_from_outside();
+  void delete_pod(bool is_evicted);
+  void signal_then_delete();
+  void finish_app();
+  void calm_down() { neighbour_.stops = false; }
   // Something may keep its renewals from landing until then.
   void disturb(Time until) { disturbed_until_ = std::max(disturbed_until_, until); }
 
@@ -37,18 +46,21 @@ class Pod {
   void check_not_overtaken(const std::string& winner) const;
 
   Sidecar sidecar;
-  // Asked before a sidecar starts, with or without its state directory.
-  std::function<bool(bool resumed)> may_start;
+  // Asked before a sidecar starts.
+  std::function<bool()> may_start;
 
  private:
   void start_sidecar(bool resume);
   void replace();
-  void report_status(election::PodView::App app);
+  void kill_programs();
+  void report_status();
+  void send_outside_stop(const election::Stop& stop);
   void keep_polling();
   void poll();
   void ask();
   void react();
   void check_grant() const;
+  void check_drain() const;
   void check_release() const;
   void stop_work();
   void confirm();
@@ -62,12 +74,19 @@ class Pod {
   std::string uid_;
   int generation_ = 0;
   bool terminating_ = false;
-  election::PodView view_{.app = election::PodView::App::running};
+  election::PodView view_;
   Time status_reported_at_{};
   Time status_shown_{};
   Time disturbed_until_ = Time::min();
 
+  Neighbour neighbour_;
+  Time last_yes_at_{};  // to anybody, or the sidecar's start
+
   // The app.
+  const election::Owner owner_;
+  Time last_request_at_{};
+  bool has_beaten_ = false;  // since it attached
+  bool was_told_by_this_process_ = false;
   bool alive_ = true;
   int instance_ = 0;
   Time app_frozen_until_{};

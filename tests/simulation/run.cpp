@@ -3,6 +3,7 @@
 #include <deque>
 
 #include "pod.hpp"
+#include "tools.hpp"
 
 namespace leasehold::simulation {
 namespace {
@@ -27,8 +28,9 @@ class Run {
   void add_pod(std::size_t index);
   std::vector<Fault> faults();
   void spoil_link(Pod& pod, Duration span, const Link& link);
-  void delete_lease();
-  [[nodiscard]] bool may_start(bool resumed) const;
+  void tamper(const tools::Tool& tool);
+  [[nodiscard]] bool durations_differ() const { return mixed_durations_ || has_name_pollers_; }
+  [[nodiscard]] bool may_start() const;
   void let_client_go_lead(int renewals);
   Pod& pick_victim();
 
@@ -41,15 +43,20 @@ class Run {
   Duration longest_duration_{};
   bool mixed_durations_;
   bool has_client_go_;
+  bool has_name_pollers_;
+  Duration longest_record_{};
   bool healed_ = false;
-  Time deleted_at_ = Time::min();
+  Time tampered_at_ = Time::min();
   election::Token client_go_token_ = 0;
 };
 
 Run::Run(std::uint64_t seed, std::vector<std::string>* trace)
     : world_(seed, trace),
       mixed_durations_(random_.percent(20)),
-      has_client_go_(random_.percent(10)) {
+      has_client_go_(random_.percent(10)),
+      has_name_pollers_(random_.percent(12)) {
+  store_.clock = [this] { return Clocks{}.wall(world_.now()); };
+  store_.shows_authors = random_.percent(85);
   constexpr std::array<std::array<Duration, 3>, 4> kTimings{
       {{20s, 15s, 2s}, {15s, 10s, 2s}, {10s, 9s, 3s}, {6s, 3s, 1s}}};
   const auto& [duration, deadline, retry] = kTimings.at(random_.below(kTimings.size()));
@@ -86,6 +93,11 @@ void Run::add_pod(std::size_t index) {
   Habits habits{.attaches = random_.percent(50), .keeps_state_dir = random_.percent(70)};
   habits.lifeline = habits.attaches && random_.percent(60);
   habits.confirms = habits.attaches || random_.percent(60);
+  habits.is_named = random_.percent(50);
+  habits.confirms_by_hook = !habits.attaches && !habits.is_named && random_.percent(30);
+  habits.is_native = random_.percent(60);
+  if (random_.percent(25)) habits.neighbour = Neighbour::Kind::script;
+  if (has_name_pollers_ && random_.percent(60)) habits.neighbour = Neighbour::Kind::name_poller;
   habits.poll_period = settings.renew_deadline / 3;
   habits.longest_stop = 3 * settings.lease_duration;
 
@@ -98,6 +110,9 @@ void Run::add_pod(std::size_t index) {
   settings.heartbeat = random_.percent(30) ? settings.renew_deadline : 0s;
   settings.validate();
   longest_duration_ = std::max(longest_duration_, settings.lease_duration);
+  const Duration reach = has_name_pollers_ ? election::PollingHabit::kLongest : 0s;
+  longest_record_ = std::max<Duration>(longest_record_,
+                                       settings.duration_to_cover(settings.renew_deadline + reach));
 
   // Mostly at the two ends of what the guarantee allows.
   const double spread =
@@ -112,7 +127,7 @@ void Run::add_pod(std::size_t index) {
       settings.identity, settings.lease_duration / 1s, clocks.rate,
       settings.mode == election::Mode::standby, settings.manual, habits.attaches, habits.lifeline);
   Pod& pod = pods_.emplace_back(world_, store_, ledger_, name, settings, clocks, habits);
-  pod.may_start = [this](bool resumed) { return may_start(resumed); };
+  pod.may_start = [this] { return may_start(); };
 }
 
 std::vector<Run::Fault> Run::faults() {
@@ -120,7 +135,7 @@ std::vector<Run::Fault> Run::faults() {
     return [this, spoilt](Pod& pod, Duration span) { spoil_link(pod, span, spoilt); };
   };
   const Duration duration = timings_.lease_duration;
-  return {
+  std::vector<Fault> all{
       {"cut off", link({.lost_requests = 100, .lost_replies = 100, .lost_events = 100})},
       {"requests vanish", link({.lost_requests = 100})},
       {"replies and events vanish", link({.lost_replies = 100, .lost_events = 100})},
@@ -146,7 +161,10 @@ std::vector<Run::Fault> Run::faults() {
          pod.set_willing(false);
          world_.after(span, [&pod] { pod.set_willing(true); });
        }},
-      {"pod deleted", [this](Pod& pod, Duration) { pod.terminate(random_.percent(50)); }},
+      {"pod deleted", [this](Pod& pod, Duration) { pod.delete_pod(random_.percent(50)); }},
+      {"signal before a deletion", [](Pod& pod, Duration) { pod.signal_then_delete(); }},
+      {"app exits for good", [](Pod& pod, Duration) { pod.finish_app(); }},
+      {"stop from outside", [](Pod& pod, Duration) { pod.stop_from_outside(); }},
       {"wall clock jumps or sticks",
        [this](Pod& pod, Duration) {
          pod.sidecar.clocks.wall_offset += random_.up_to(2h) - 1h;
@@ -157,8 +175,11 @@ std::vector<Run::Fault> Run::faults() {
          const std::size_t target = random_.below(pods_.size() + 2);
          store_.annotate(target == 0 ? "any" : fmt::format("pod{}", target - 1));
        }},
-      {"Lease deleted", [this](Pod&, Duration) { delete_lease(); }},
   };
+  for (const tools::Tool& tool : tools::kAll) {
+    all.push_back({tool.name, [this, &tool](Pod&, Duration) { tamper(tool); }});
+  }
+  return all;
 }
 
 void Run::inject_faults(Result& result) {
@@ -185,7 +206,10 @@ void Run::inject_faults(Result& result) {
 // Guarantee 5. In some runs one pod stays broken, and must not keep the others from leading.
 void Run::await_recovery(Result& result) {
   healed_ = true;
-  for (Pod& pod : pods_) pod.sidecar.link = {};
+  for (Pod& pod : pods_) {
+    pod.sidecar.link = {};
+    pod.calm_down();
+  }
   const bool one_stays_broken = random_.percent(25);
   if (one_stays_broken) {
     Pod& victim = pick_victim();
@@ -196,13 +220,13 @@ void Run::await_recovery(Result& result) {
   const Time healed_at = world_.now();
   world_.trace("", "HEALED");
   while (ledger_.steady_since(healed_at) < longest_duration_) {
-    if (world_.now() > healed_at + (kRecoveryDurations + 1) * longest_duration_) {
+    if (world_.now() > healed_at + (kRecoveryDurations * longest_record_) + longest_duration_) {
       throw Violation("no lasting leader within {} lease durations of healing", kRecoveryDurations);
     }
     world_.run_for(timings_.retry_period);
   }
   result.recovery = World::seconds(std::max(ledger_.term_began() - healed_at, Duration{})) /
-                    World::seconds(longest_duration_);
+                    World::seconds(longest_record_);
 }
 
 void Run::spoil_link(Pod& pod, Duration span, const Link& link) {
@@ -213,41 +237,56 @@ void Run::spoil_link(Pod& pod, Duration span, const Link& link) {
   });
 }
 
-// Only within the stated limit: every candidate has seen the Lease exist and, where durations
-// differ, has seen its holder.
-void Run::delete_lease() {
-  const auto& record = store_.current().record;
-  if (!record || has_client_go_) return;
-  if (mixed_durations_ && deleted_at_ != Time::min()) return;
-  for (const Pod& pod : pods_) {
-    const auto& seen = pod.sidecar.newest_seen().record;
-    if (!pod.sidecar.running()) continue;
-    if (!seen || (mixed_durations_ && seen->holder != record->holder)) return;
+// Only within the stated limit: where durations differ, every candidate has seen the holder's.
+void Run::tamper(const tools::Tool& tool) {
+  if (has_client_go_) return;
+  if (durations_differ()) {
+    const auto& record = store_.current().record;
+    if (!record || tampered_at_ != Time::min()) return;
+    for (const Pod& pod : pods_) {
+      const auto& seen = pod.sidecar.newest_seen().record;
+      if (!pod.sidecar.running()) continue;
+      if (!seen || seen->holder != record->holder || seen->duration < record->duration) return;
+    }
   }
   for (Pod& pod : pods_) pod.disturb(world_.now());
-  deleted_at_ = world_.now();
-  store_.remove();
+  tampered_at_ = world_.now();
+  tool.apply(store_, random_);
 }
 
-bool Run::may_start(bool resumed) const {
-  const bool old_term_may_run = deleted_at_ > world_.now() - longest_duration_;
-  return !old_term_may_run || store_.current().record || (resumed && !mixed_durations_);
+bool Run::may_start() const {
+  return !durations_differ() || !store_.is_tampered() ||
+         tampered_at_ < world_.now() - longest_record_;
 }
 
-// Takes a released Lease, and later goes on for half as long again as its record says.
+// Takes a released Lease, and later either releases it or goes on for half as long again as its
+// record says.
 void Run::let_client_go_lead(int renewals) {
   const auto record = store_.current().record;
   if (!record || (!record->holder.empty() && record->holder != "client-go")) return;
+  const bool is_free = record->holder.empty();
+  const WallTime time = Clocks{}.wall(world_.now());
+  if (!is_free && renewals == 0 && random_.percent(50)) {
+    ledger_.confirm("client-go", Program::app, client_go_token_);
+    const auto author =
+        random_.percent(80) ? election::Author::other_elector : election::Author::unknown;
+    store_.serve(
+        {.operation = election::Operation::release, .base = record, .duration = 1s, .time = time},
+        author);
+    return;
+  }
   const auto duration = std::chrono::floor<std::chrono::seconds>(timings_.lease_duration);
-  if (record->holder.empty()) client_go_token_ = record->version + 1;
-  store_.serve({.operation = election::Operation::acquire,
+  if (is_free) client_go_token_ = record->version + 1;
+  store_.serve({.operation = is_free ? election::Operation::acquire : election::Operation::renew,
                 .base = record,
                 .holder = "client-go",
-                .duration = duration});
+                .duration = duration,
+                .time = time},
+               election::Author::unknown);
   const double fastest =
       World::seconds(timings_.lease_duration) / World::seconds(timings_.renew_deadline);
   const Duration overrun = std::chrono::floor<Duration>(duration * std::min(1.55, 2 / fastest));
-  ledger_.grant("client-go", client_go_token_, world_.now() + overrun);
+  ledger_.grant("client-go", Program::app, client_go_token_, world_.now() + overrun);
   if (renewals > 0)
     world_.after(timings_.retry_period, [this, renewals] { let_client_go_lead(renewals - 1); });
 }

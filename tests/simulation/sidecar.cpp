@@ -34,6 +34,7 @@ void Sidecar::kill() {
   wake_at_ = kNever;
   awaited_request_ = 0;
   watching_ = false;
+  watched_version_ = 0;
   confirmed_landing_ = Time::min();
   newest_seen_ = {};
 }
@@ -51,8 +52,12 @@ bool Sidecar::feed(const election::Event& event) {
     world_.trace(name, "is {} {} token={} holder={} {}", name_of(role.state), name_of(role.reason),
                  role.token, role.name, role.error);
   }
-  if (is_new_role || status.valid_until != status_.valid_until) on_status();
+  const bool is_news = is_new_role || status.valid_until != status_.valid_until ||
+                       status.held_until != status_.held_until;
+  const bool ends_term_in_drain = status_.leading() && role.state == election::State::draining;
   status_ = std::move(status);
+  if (is_news) on_status();
+  if (ends_term_in_drain) on_drain();
 
   if (effects.keep) settings.memory = *effects.keep;
   if (effects.request) send(*effects.request);
@@ -83,11 +88,8 @@ void Sidecar::deliver(Duration delay, std::function<void()> action) {
 
 void Sidecar::on_store_change(const election::Seen& seen) {
   if (!watching_ || world_.random.percent(link.lost_events)) return;
-  deliver(delay(), [this, index = seen.version - 1] {
-    const election::Seen late = store_.history().at(index);
-    note(late.record);
-    feed(late);
-  });
+  deliver(delay(),
+          [this, index = seen.version - 1] { feed_from_watch(store_.history().at(index), false); });
 }
 
 void Sidecar::send(const election::Request& request) {
@@ -149,12 +151,19 @@ void Sidecar::open_watch() {
     }
     watching_ = true;
     deliver(delay(), [this, listed = read_store(), missed = store_.current().version] {
-      note(listed.record);
-      feed(listed);
+      feed_from_watch(listed, true);
       feed(election::WatchChanged{});
       if (missed != listed.version) on_store_change(store_.history().at(missed - 1));
     });
   });
+}
+
+// A real watch skips nothing. Where this one has, it stands for one that was opened again.
+void Sidecar::feed_from_watch(election::Seen seen, bool is_listed) {
+  seen.is_next = !is_listed && seen.version == watched_version_ + 1;
+  watched_version_ = seen.version;
+  note(seen.record);
+  feed(seen);
 }
 
 void Sidecar::note(const std::optional<election::Record>& record) {

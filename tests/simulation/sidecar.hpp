@@ -35,6 +35,7 @@ class Sidecar {
 
   [[nodiscard]] bool running() const { return machine_.has_value(); }
   [[nodiscard]] bool frozen() const { return world_.now() < frozen_until_; }
+  [[nodiscard]] Time frozen_until() const { return frozen_until_; }
   [[nodiscard]] const election::Status& status() const { return status_; }
   // The latest write of this process that the store carried out and confirmed to it.
   [[nodiscard]] Time confirmed_write_landed_at() const { return confirmed_landing_; }
@@ -45,6 +46,7 @@ class Sidecar {
   Clocks clocks;
   Link link;
   std::function<void()> on_status;
+  std::function<void()> on_drain = [] {};
   std::function<void()> on_release;
   std::function<void()> on_exit;
 
@@ -52,6 +54,7 @@ class Sidecar {
   void send(const election::Request& request);
   void finish_request(std::uint64_t number, const election::Replied& reply, Time landed_write);
   void open_watch();
+  void feed_from_watch(election::Seen seen, bool is_listed);
   void note(const std::optional<election::Record>& record);
   const election::Seen& read_store();
   Duration delay() { return world_.random.any_scale(link.longest_delay); }
@@ -67,6 +70,7 @@ class Sidecar {
   std::uint64_t awaited_request_ = 0;
   std::uint64_t watches_ = 0;
   bool watching_ = false;
+  election::Version watched_version_ = 0;
   Time confirmed_landing_ = Time::min();
   election::Seen newest_seen_;
 };

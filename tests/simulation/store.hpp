@@ -7,15 +7,19 @@
 
 namespace leasehold::simulation {
 
-// The API server: one Lease, changed by compare-and-swap.
+// The API server: one Lease, which electors change by compare-and-swap and tools as they please.
 class Store {
  public:
   // Hears of every change.
   std::function<void(const election::Seen&)> on_change = [](const election::Seen&) {};
+  std::function<WallTime()> clock = [] { return WallTime{}; };
   // What the admission policy's cache shows.
   election::Version policy_version = 0;
+  // Without managedFields, as behind a proxy that strips them, nobody can see who wrote.
+  bool shows_authors = true;
 
-  election::Replied serve(const election::Request& request) {
+  election::Replied serve(const election::Request& request,
+                          election::Author author = election::Author::leasehold) {
     using election::Operation, election::Outcome;
     const auto& record = current().record;
     if (request.operation == Operation::read) return read(current());
@@ -24,7 +28,7 @@ class Store {
       return {.outcome = Outcome::conflict};
     }
     if (request.operation != Operation::admit) {
-      write(request);
+      write(request, author);
     } else if (policy_version != record->version) {
       return {.outcome = Outcome::refused, .error = "not admitted"};
     }
@@ -42,25 +46,57 @@ class Store {
       commit(std::move(record));
     }
   }
-  void remove() { commit(std::nullopt); }
+  void remove() {
+    is_tampered_ = true;
+    commit(std::nullopt);
+  }
+  // A tool's write, which also creates a missing Lease.
+  void overwrite(election::Record record, election::Author shown_as = election::Author::tool) {
+    const auto& before = current().record;
+    record.uid = before ? before->uid : std::to_string(history_.size());
+    sign(record, shown_as);
+    // A field that keeps its value keeps its manager.
+    if (before && before->spec_digest == record.spec_digest) {
+      record.author = before->author;
+      record.written = before->written;
+    }
+    is_tampered_ = true;
+    commit(std::move(record));
+  }
 
+  // No elector has written since a tool did.
+  [[nodiscard]] bool is_tampered() const { return is_tampered_; }
   [[nodiscard]] const election::Seen& current() const { return history_.back(); }
   [[nodiscard]] const std::vector<election::Seen>& history() const { return history_; }
 
  private:
-  void write(const election::Request& request) {
+  void write(const election::Request& request, election::Author author) {
     election::Record record = request.base.value_or(election::Record{});
     if (!request.base) record.uid = std::to_string(history_.size());
-    if (request.operation == election::Operation::acquire) ++transitions_;
+    if (request.operation == election::Operation::acquire) {
+      ++record.transitions;
+      record.acquired = request.time;
+    }
     record.holder = request.holder;
     record.duration = request.duration;
     record.renewed = request.time;
     record.settling = request.settling;
     if (request.clear_handover) record.handover_to.clear();
     if (request.transition) record.transition = request.transition;
-    record.spec_digest = std::hash<std::string>{}(record.holder) + (transitions_ << 48U) +
-                         record.renewed.time_since_epoch().count();
+    sign(record, author);
+    is_tampered_ = false;
     commit(std::move(record));
+  }
+
+  void sign(election::Record& record, election::Author author) const {
+    record.author = shows_authors ? author : election::Author::unknown;
+    record.written = std::chrono::floor<std::chrono::seconds>(clock());
+    record.spec_digest = std::hash<std::string>{}(record.holder);
+    for (const std::int64_t part :
+         {record.transitions, record.duration.count(), record.acquired.time_since_epoch().count(),
+          record.renewed.time_since_epoch().count()}) {
+      record.spec_digest = (record.spec_digest * 1'000'003) + part;
+    }
   }
 
   void commit(std::optional<election::Record> record) {
@@ -71,7 +107,7 @@ class Store {
   }
 
   std::vector<election::Seen> history_{{std::nullopt, 1}};
-  std::size_t transitions_ = 0;
+  bool is_tampered_ = false;
 };
 
 }  // namespace leasehold::simulation
