@@ -82,11 +82,10 @@ const Json& list_field(const Json& object, Path path) {
   return value;
 }
 
-const Json& find_in(const Json& object, Path list,
-                    const std::function<bool(const Json&)>& matches) {
+const Json& find_in(const Json& object, Path list, std::function<bool(const Json&)> matches) {
   static const Json none;
   const Json& entries = list_field(object, list);
-  const auto found = std::find_if(entries.begin(), entries.end(), std::cref(matches));
+  const auto found = std::find_if(entries.begin(), entries.end(), std::move(matches));
   return found == entries.end() ? none : *found;
 }
 

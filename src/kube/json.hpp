@@ -24,7 +24,7 @@ std::string text_field(const Json& object, Path path);
 std::int64_t number_field(const Json& object, Path path);
 const Json& list_field(const Json& object, Path path);
 // The first entry of a list that matches, else null.
-const Json& find_in(const Json& object, Path list, const std::function<bool(const Json&)>& matches);
+const Json& find_in(const Json& object, Path list, std::function<bool(const Json&)> matches);
 // The epoch, unless it is a time.
 WallTime time_field(const Json& object, Path path);
 
