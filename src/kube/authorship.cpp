@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "election/settings.hpp"
+#include "kube/find_in.hpp"
 
 namespace leasehold::kube {
 namespace {

@@ -4,6 +4,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "kube/find_in.hpp"
 
 namespace leasehold::kube {
 namespace {

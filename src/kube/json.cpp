@@ -1,6 +1,5 @@
 #include "kube/json.hpp"
 
-#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "base/error.hpp"
@@ -80,13 +79,6 @@ const Json& list_field(const Json& object, Path path) {
   const Json& value = field(object, path);
   if (!value.is_null() && !value.is_array()) refuse_type(path, "a list");
   return value;
-}
-
-const Json& find_in(const Json& object, Path list, std::function<bool(const Json&)> matches) {
-  static const Json none;
-  const Json& entries = list_field(object, list);
-  const auto found = std::find_if(entries.begin(), entries.end(), std::move(matches));
-  return found == entries.end() ? none : *found;
 }
 
 WallTime time_field(const Json& object, Path path) {

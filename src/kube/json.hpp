@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
 #include <initializer_list>
 #include <nlohmann/json_fwd.hpp>
 #include <string>
@@ -23,8 +22,6 @@ const Json& field(const Json& object, Path path);
 std::string text_field(const Json& object, Path path);
 std::int64_t number_field(const Json& object, Path path);
 const Json& list_field(const Json& object, Path path);
-// The first entry of a list that matches, else null.
-const Json& find_in(const Json& object, Path list, std::function<bool(const Json&)> matches);
 // The epoch, unless it is a time.
 WallTime time_field(const Json& object, Path path);
 
