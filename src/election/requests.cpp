@@ -256,8 +256,10 @@ Request Machine::compose(Operation operation, WallTime wall) {
   return request;
 }
 
-// Others restart their clocks only when the record changes, even if our wall clock is stuck.
+// Others restart their clocks only when the record changes, and tell a copy by its times, even if
+// our wall clock is stuck.
 WallTime Machine::next_stamp(WallTime wall) {
+  if (last_stamp_) wall = std::max(wall, last_stamp_->wall + 1us);
   if (view_.ours()) {
     wall = std::max(wall, view_.record()->renewed + 1us);
     if (last_stamp_) {

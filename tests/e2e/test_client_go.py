@@ -2,30 +2,8 @@
 
 import time
 
-from harness import FAST, eventually
-
-
-class Scheduler:
-    def __init__(self, box):
-        self.log = box.directory / "scheduler.log"
-        self.process = box.spawn(
-            "scheduler",
-            [
-                "kube-scheduler",
-                f"--kubeconfig={box.cluster.kubeconfig}",
-                "--secure-port=0",
-                f"--leader-elect-resource-name={box.lease_name}",
-                f"--leader-elect-resource-namespace={box.namespace}",
-                *(flag.replace("--", "--leader-elect-") for flag in FAST.flags()),
-            ],
-        )
-        eventually(lambda: self.said("attempting to acquire leader lease"), "it to campaign", 90)
-
-    def said(self, text):
-        return text in self.log.read_text().lower()
-
-    def leads(self):
-        return self.said("successfully acquired lease")
+from harness import FAST, eventually, tools
+from harness.scheduler import Scheduler
 
 
 def test_clean_handovers_in_both_directions(box):
@@ -42,8 +20,7 @@ def test_clean_handovers_in_both_directions(box):
     a.wait_for(name=holder)
     a.stays(2 * FAST.duration + 1, leader=False, name=holder)
 
-    scheduler.process.terminate()
-    scheduler.process.wait()
+    scheduler.release()
     exited = time.monotonic()
     new = a.grant()
     assert new.received - exited < FAST.duration, "a release needs no wait for expiry"
@@ -63,3 +40,18 @@ def test_takeovers_in_both_directions(box):
     scheduler.process.kill()
     killed = time.monotonic()
     assert b.grant().received - killed > FAST.duration + 1, "it gets twice its duration"
+
+
+def test_a_newcomer_takes_client_gos_release_at_once_but_not_a_copy_of_it(box):
+    scheduler = Scheduler(box)
+    eventually(scheduler.leads, "client-go to lead")
+    scheduler.release()
+    saved = box.lease()
+    a = box.sidecar("a", "--assume-new=false")
+    a.grant()  # in far less than its 60 s
+
+    a.kill()
+    time.sleep(2)  # any sooner, a copy can't be told from the release
+    written = time.monotonic()
+    tools.replace(box, saved)
+    assert box.sidecar("b", timings=FAST).grant().received - written >= FAST.duration

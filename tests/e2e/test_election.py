@@ -234,3 +234,11 @@ def test_of_many_candidates_one_leads_at_a_time_and_each_gets_a_turn(box):
         box.ledger.stopped(leader)
         leader.post("/stop?rejoin=false")
     assert tokens == sorted(set(tokens))
+
+
+def test_a_pod_that_withdrew_and_comes_back_does_not_yield(box):
+    a = box.sidecar("a", "--campaign=manual", timings=Timings(120, 100, 80))
+    for _ in range(2):
+        a.post("/start")
+        a.grant()  # in far less than half a retry period
+        assert a.post("/stop?wait=20s")["released"]

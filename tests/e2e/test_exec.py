@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import BINARY, FAST, ROOMY, eventually, free_port, throughout
+from harness import BINARY, FAST, ROOMY, Timings, eventually, free_port, throughout
 
 # Notes any earlier process that still runs. Then it makes a family: a child, and one that has left
 # the group and closed the lifeline. Everything ends by itself should a test fail.
@@ -214,6 +214,57 @@ def test_a_second_exec_on_one_sidecar_neither_runs_nor_stops_the_first(box):
     second.terminate()
     second.wait(30)
     assert a.sidecar.status().has(leader=True, token=token)
+
+
+def test_a_stop_from_outside_ends_the_term_and_exec_confirms(box):
+    a, b = pair(box, SLOW)
+    by_hand = box.command("stop", f"--url={a.sidecar.url}")
+    assert by_hand.returncode == 1, "not released yet"
+    eventually(lambda: a.words("signals"), "SIGTERM")
+    throughout(1, b.never_ran, "b waits")
+    (box.directory / "finish").touch()
+    b.term()
+
+
+@pytest.mark.parametrize("end", ["handover", "killed"])
+def test_exec_does_not_speak_for_another_containers_grant(box, end):
+    a, b = pair(box, timings=FAST)
+    grant = a.sidecar.grant()
+    if end == "handover":
+        box.annotate("leasehold/handover-to", "b")
+    else:
+        a.front.kill()
+    assert b.sidecar.wait_for(state="leader").received > grant.grant_end
+
+
+def test_exec_speaks_for_the_checks_of_its_own_command(box):
+    _, b = pair(box, f'"{BINARY}" check || exit')
+    box.annotate("leasehold/handover-to", "b")
+    b.term()  # in far less than the 45 s of that grant
+
+
+def test_a_stop_by_the_command_itself_is_confirmed_only_when_it_is_gone(box):
+    script = f'{SLOW}\n(while [ ! -e go ]; do sleep 0.05; done; "{BINARY}" stop) &'
+    a, b = pair(box, script)
+    (box.directory / "go").touch()
+    eventually(lambda: a.words("signals"), "SIGTERM")
+    throughout(1, b.never_ran, "b waits")
+    (box.directory / "finish").touch()
+    b.term()
+
+
+def test_a_frozen_exec_is_dead_by_the_end_of_its_grant(box):
+    """With a short heartbeat the drain, and so the release, follows close on that grant."""
+    timings = Timings(4, 3, 2)
+    a = Runner(box, "a", timings=timings, stray=False, heartbeat="300ms")
+    a.term()
+    b = Runner(box, "b", timings=timings)
+    frozen = (a.front.pid, a.guardian())
+    status = a.sidecar.status
+    eventually(lambda: 2800 < status()["validForMs"] < 2980, "a fresh renewal", interval=0.01)
+    for pid in frozen:
+        os.kill(pid, signal.SIGSTOP)
+    b.term()  # which notes any process of a's that still runs
 
 
 @pytest.mark.parametrize("victim", ["command", "front", "front's group", "guardian"])

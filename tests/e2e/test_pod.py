@@ -1,10 +1,11 @@
 """--pod and --app-container, on Pods whose status the test writes in place of a kubelet."""
 
+import signal
 import time
 
 import pytest
 
-from harness import FAST, Response, eventually
+from harness import FAST, eventually
 from harness.account_dir import AccountDir
 from harness.pods import CRASH_LOOPING, RUNNING, Pod, exited
 
@@ -83,35 +84,93 @@ def test_an_app_that_will_be_restarted_is_no_proof(box, policy, code):
     a.stays(1, state="draining")
 
 
-@pytest.mark.core
-def test_sigterm_to_a_native_sidecar_of_a_deleted_pod_is_proof(box):
-    pod = Pod(box, "a")
+def test_the_app_is_the_container_that_was_given_the_address(box):
+    """linkerd/linkerd2#7122"""
+    pod = Pod(box, "a", apps=("proxy", "app", "logger"), clients=("app",), restart_policy="Never")
+    a = box.leader("a", pod.flag)
+    token = a.grant()["token"]
+    pod.set_app(exited(137), name="proxy")
+    a.stays(1, token=token)
+    pod.set_app(exited(0))
+    eventually(lambda: box.holder() == "", "the release")
+
+
+def test_a_crash_looping_app_behind_a_proxy_does_not_lead(box):
+    pod = Pod(box, "a", apps=("proxy", "app"), clients=("app",))
+    a = box.leader("a", pod.flag)
+    pod.set_app(CRASH_LOOPING)
+    a.wait_for(state="stopped", reason="app_down")
+
+
+@pytest.mark.parametrize("doubt", ["a guess", "two clients", "two programs ask"])
+def test_one_containers_exit_is_no_proof_if_another_may_hold_a_grant(box, doubt):
+    clients = {"a guess": (), "two clients": ("first", "second")}.get(doubt, ("first",))
+    pod = Pod(box, "a", apps=("first", "second"), clients=clients, restart_policy="Never")
     a = box.leader("a", pod.flag)
     a.grant()
-    pod.delete(grace=60)
+    if doubt == "two programs ask":
+        assert a.get("/fence", {"User-Agent": "another"}).status == 200
+    pod.set_app(exited(137), name="first")
+    a.wait_for(state="draining")
+    a.stays(1, state="draining")
+    pod.set_app(exited(0), name="second")
+    eventually(lambda: box.holder() == "", "the release")
+
+
+def deleted_leader(box, pod, grace=60):
+    a = box.leader("a", pod.flag)
+    a.grant()
+    b = box.follower("b")
+    pod.delete(grace)
     box.wait_for_renewals(2)  # the app may still be at work
+    return a, b
+
+
+@pytest.mark.core
+@pytest.mark.parametrize("grace", [60, 1])
+def test_after_sigterm_in_a_deleted_pod_the_app_has_the_kubelets_last_seconds(box, grace):
+    """The kubelet may be evicting the Pod, which the status shows only when all of it has ended."""
+    a, b = deleted_leader(box, Pod(box, "a"), grace)
+    signalled = time.monotonic()
     a.terminate()
+    assert b.grant().received - signalled >= 3  # and in far less than the 45 s of a drain
     assert a.wait_exit() == 0
-    assert box.holder() == ""
 
 
-@pytest.mark.parametrize(
-    "doubt", ["not deleted", "not native", "no grace", "evicted", "unreadable"]
-)
-def test_any_other_sigterm_is_no_proof(box, doubt):
+def test_a_sidecar_that_is_killed_in_those_seconds_leaves_a_short_record(box):
+    a, b = deleted_leader(box, Pod(box, "a"))
+    signalled = time.monotonic()
+    a.terminate()
+    eventually(lambda: box.lease()["spec"]["leaseDurationSeconds"] <= 4, "a short record")
+    a.kill()
+    assert b.grant().received - signalled >= 3
+
+
+def test_an_app_that_confirms_does_not_wait_for_them(box):
+    a, b = deleted_leader(box, Pod(box, "a"))
+    a.terminate()
+    eventually(lambda: "kubelet" in a.status()["summary"], "the wait")
+    assert a.post("/stop?wait=20s")["released"]
+    assert a.wait_exit() == 0
+    b.grant()
+
+
+@pytest.mark.parametrize("doubt", ["not deleted", "not native", "deleted afterwards", "SIGINT"])
+def test_any_other_signal_is_no_proof(box, doubt):
     pod, relay = Pod(box, "a", native=doubt != "not native"), box.relay()
     a = box.leader("a", pod.flag, via=relay)
     a.grant()
-    if doubt == "evicted":
-        target = {"type": "DisruptionTarget", "status": "True", "reason": "TerminationByKubelet"}
-        pod.set_status(conditions=[target])
-    if doubt != "not deleted":
-        pod.delete(grace=1 if doubt == "no grace" else 60)
-    if doubt == "unreadable":
-        relay.intercept = lambda e: None if e.is_lease else Response.failure(500, "Broken")
-    a.terminate()
+    if doubt in ("not native", "SIGINT"):
+        pod.delete(grace=60)
+        box.wait_for_renewals(2)
+    if doubt == "deleted afterwards":
+        relay.refuse()
+    a.process.send_signal(signal.SIGINT if doubt == "SIGINT" else signal.SIGTERM)
     a.wait_for(state="draining")
-    a.stays(1, state="draining")
+    if doubt == "deleted afterwards":
+        pod.delete(grace=60)
+        relay.heal()
+    a.stays(4, state="draining")
     assert box.holder() == "a"
 
 

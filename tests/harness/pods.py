@@ -13,7 +13,7 @@ def exited(code: int) -> Json:
 
 
 class Pod:
-    """Has a leasehold container and `apps`, all running at first."""
+    """Has a leasehold container and `apps`, all running at first. `clients` get LEASEHOLD_URL."""
 
     def __init__(
         self,
@@ -23,12 +23,16 @@ class Pod:
         apps: tuple[str, ...] = ("app",),
         native: bool = True,
         restart_policy: str = "Always",
+        clients: tuple[str, ...] = (),
     ) -> None:
         self.flag = f"--pod={box.namespace}/{name}"
         self.path = f"{box.core}/pods/{name}"
         self._admin = box.admin
         own = {"name": "leasehold", "image": "leasehold", "args": ["run", self.flag]}
-        containers = [{"name": app, "image": "app"} for app in apps]
+        url = [{"name": "LEASEHOLD_URL", "value": "http://127.0.0.1:4040"}]
+        containers = [
+            {"name": app, "image": "app", "env": url if app in clients else []} for app in apps
+        ]
         spec = {
             "nodeName": "node",  # a Pod with no node is deleted at once, without grace
             "serviceAccountName": "app",

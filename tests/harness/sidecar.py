@@ -56,6 +56,7 @@ class Sidecar(Client):
     ) -> None:
         super().__init__(url)
         self.identity = identity
+        self.binary = BINARY
         self.args = list(args)
         self.env = dict(env)
         self.log_file = log
@@ -72,7 +73,7 @@ class Sidecar(Client):
     def launch(self, output: int | None = None) -> None:
         """Starts the process, or starts it again, without waiting for it."""
         sink = self.log_file if output is None else output
-        self.process = spawn([BINARY, *self.args], self.env, sink, cwd=self.log_file.parent)
+        self.process = spawn([self.binary, *self.args], self.env, sink, cwd=self.log_file.parent)
         self._exit_seen = False
 
     def wait_listening(self) -> None:

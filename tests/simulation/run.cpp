@@ -104,6 +104,8 @@ void Run::add_pod(std::size_t index) {
   settings.identity = random_.percent(10) ? "twin" : name;
   settings.mode = random_.percent(15) ? election::Mode::standby : election::Mode::active;
   settings.manual = habits.attaches || random_.percent(30);
+  // Only for the first of the pods that come and go under this name, on a Lease that is new.
+  settings.assume_new = index == 0 && random_.percent(30);
   settings.watches_pod = random_.percent(40);
   settings.drain_timeout = settings.renew_deadline;
   settings.standby_delay = timings_.lease_duration * 3 / 2;
@@ -121,6 +123,7 @@ void Run::add_pod(std::size_t index) {
                                           : static_cast<double>(random_.below(2));
   const Clocks clocks{.uptime = random_.any_scale(1000h),
                       .rate = 1 + (spread * skew * 0.9999),
+                      .wall_offset = random_.any_scale(1min),
                       .wall_is_stuck = random_.percent(15)};
   world_.trace(
       name, "identity={} duration={}s rate={:.3f} standby={} manual={} attaches={} lifeline={}",

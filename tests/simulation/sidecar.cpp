@@ -19,6 +19,7 @@ void Sidecar::start(bool resume) {
   if (!resume) {
     settings.suffix = fmt::format("{}.{}", name, process_);
     settings.memory = {};
+    settings.assume_new = settings.assume_new && store_.history().size() == 1;
   }
   world_.trace(name, "starts as {}", settings.holder());
   machine_.emplace(settings, clocks.boot(world_.now()));

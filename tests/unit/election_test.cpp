@@ -68,9 +68,10 @@ TEST_CASE_FIXTURE(Pair, "editing annotations does not keep a dead holder alive")
 }
 
 TEST_CASE_FIXTURE(Scene, "a holder that is not leasehold gets twice its duration") {
-  store.serve({.operation = Operation::acquire, .holder = "node_1f3a", .duration = 10s});
+  store.serve({.operation = Operation::acquire, .holder = "node_1f3a", .duration = 15s},
+              Author::unknown);
   CHECK(join("a") == "a candidate");
-  CHECK(after(19s) == "a candidate");
+  CHECK(after(29s) == "a candidate");
   CHECK(after(1s) == "a leader");
 }
 
@@ -116,7 +117,6 @@ TEST_CASE_FIXTURE(Pair, "a drain renews until the app has stopped") {
   CHECK(send("a", Shutdown{}) == "a draining:shutdown, b candidate");
   CHECK(after(14s) == "a draining:shutdown, b candidate");
   SUBCASE("it confirms") { CHECK(send("a", Stop{}) == "a gone, b leader"); }
-  SUBCASE("the kubelet proves it") { CHECK(send("a", AppExited{}) == "a gone, b leader"); }
   SUBCASE("it is overdue") { CHECK(after(1s) == "a gone, b leader"); }
 }
 
@@ -127,8 +127,11 @@ TEST_CASE_FIXTURE(Scene, "an app that was never told needs no drain") {
   CHECK(record().duration == 1s);
 }
 
-TEST_CASE_FIXTURE(Pair, "an attached app takes as long as it needs") {
+TEST_CASE_FIXTURE(Scene, "an attached app takes as long as it needs") {
+  join("a");
+  join("b");
   send("a", Start{.attach = true});
+  send("a", Telling{.token = token("a"), .via = Via::attachment});
   CHECK(send("a", Start{.attach = true}) == "refused");
   store.annotate("any");
   CHECK(after(1h) == "a draining:handover, b candidate");
@@ -163,10 +166,81 @@ TEST_CASE_FIXTURE(Scene, "a restart remembers that the app withdrew") {
   CHECK(send("a", Start{}) == "a leader");
 }
 
-TEST_CASE_FIXTURE(Pair, "a signal proves nothing while the app is attached") {
-  send("a", Start{.attach = true});
-  send("a", Shutdown{});
-  CHECK(send("a", AppExited{}) == "a draining:shutdown, b candidate");
+TEST_CASE_FIXTURE(Pair, "a signal bounds the app's life only in a Pod already seen to be deleted") {
+  const PodSeen deleted{{.app_runs = true, .deleting = true, .sidecar_stops_last = true}};
+  const Shutdown sigterm{.may_be_kubelet = true};
+  SUBCASE("the deletion, then the signal") {
+    send("a", deleted);
+    send("a", sigterm);
+    CHECK(record().duration == 4s);
+    CHECK(after(2999ms) == "a draining:shutdown, b candidate");
+    CHECK(after(1ms) == "a gone, b leader");
+  }
+  SUBCASE("the signal, then the deletion") {
+    send("a", sigterm);
+    send("a", deleted);
+    CHECK(after(14s) == "a draining:shutdown, b candidate");
+  }
+  SUBCASE("an attached app is plainly still there") {
+    send("a", Start{.attach = true});
+    send("a", deleted);
+    send("a", sigterm);
+    CHECK(after(1min) == "a draining:shutdown, b candidate");
+  }
+}
+
+TEST_CASE_FIXTURE(Scene, "the first term on a new Lease waits one duration") {
+  assume_new = false;
+  CHECK(join("a") == "a candidate");
+  CHECK(record().settling == 20s);
+  CHECK(after(19999ms) == "a candidate");
+  CHECK(after(1ms) == "a leader");
+}
+
+TEST_CASE_FIXTURE(Scene, "a release is proof, and a copy of it is not") {
+  join("a");
+  send("a", Stop{.rejoin = false});
+  const Record released = record();
+  CHECK(join("b") == "a stopped:stop_requested, b leader");
+  cut_off("b");
+  store.overwrite(released);
+  CHECK(join("c") == "a stopped:stop_requested, b leader, c candidate");
+  CHECK(transition() == " > c: blank");
+  CHECK(after(19s) == "a stopped:stop_requested, b candidate:renew_failed, c candidate");
+  CHECK(after(1s) == "a stopped:stop_requested, b candidate:renew_failed, c leader");
+}
+
+TEST_CASE_FIXTURE(Pair, "each owner confirms for itself") {
+  const Owner script = Owner::named("script");
+  tell("a", script);
+  CHECK(send("a", Stop{}) == "a draining:stop_requested, b candidate");
+  SUBCASE("the other confirms") {
+    CHECK(send("a", Stop{.owner = script}) == "a candidate:stop_requested, b leader");
+  }
+  SUBCASE("or is overdue") {
+    CHECK(after(14999ms) == "a draining:stop_requested, b candidate");
+    CHECK(after(1ms) == "a candidate:stop_requested, b leader");
+  }
+}
+
+TEST_CASE_FIXTURE(Pair, "a grant that has run out holds nothing up") {
+  after(15s);
+  CHECK(send("a", Shutdown{}) == "a gone, b leader");
+}
+
+TEST_CASE("a poller's habit is a minute until it is known, and forgets an old pause") {
+  PollingHabit habit;
+  Instant now{1h};
+  const auto poll_for = [&](Duration span, Duration gap) {
+    for (const Instant end = now + span; now < end;) habit.note_poll(now += gap);
+    return habit.reach();
+  };
+  CHECK(poll_for(30ms, 10ms) == 1min);
+  CHECK(poll_for(1min, 10s) == 13s);
+  CHECK(poll_for(1min, 2s) == 13s);
+  CHECK(poll_for(4min, 2s) == 3s);
+  CHECK(poll_for(55s, 55s) == 1min);
+  CHECK(habit.cover_wanted(now + 61s) == 0s);
 }
 
 TEST_CASE_FIXTURE(Scene, "a missed heartbeat ends the term, but an open long-poll counts") {
@@ -180,15 +254,18 @@ TEST_CASE_FIXTURE(Scene, "a missed heartbeat ends the term, but an open long-pol
 }
 
 TEST_CASE_FIXTURE(Scene, "the Pod decides whether we campaign") {
-  using App = PodView::App;
   CHECK(join("a", {.watches_pod = true}) == "a stopped");
-  CHECK(send("a", PodSeen{{App::not_running}}) == "a stopped:app_down");
-  CHECK(send("a", PodSeen{{App::running}}) == "a leader");
+  CHECK(send("a", PodSeen{}) == "a stopped:app_down");
+  CHECK(send("a", PodSeen{{.app_runs = true}}) == "a leader");
   tell("a");
-  SUBCASE("a restart") { CHECK(send("a", PodSeen{{App::running, 1}}) == "a draining:app_down"); }
-  SUBCASE("a Job's end") { CHECK(send("a", PodSeen{{App::finished}}) == "a stopped:app_down"); }
+  SUBCASE("a restart") {
+    CHECK(send("a", PodSeen{{.app_runs = true, .restarts = 1}}) == "a draining:app_down");
+  }
+  SUBCASE("a Job's end") {
+    CHECK(send("a", PodSeen{{.ended = PodView::Ended::app}}) == "a stopped:app_down");
+  }
   SUBCASE("a deletion keeps the term, and begins no other") {
-    CHECK(send("a", PodSeen{{App::running, 0, true}}) == "a leader");
+    CHECK(send("a", PodSeen{{.app_runs = true, .deleting = true}}) == "a leader");
     send("a", Stop{});
     CHECK(after(1min) == "a stopped:shutdown");
   }

@@ -18,6 +18,7 @@ class Scene {
 
   std::string join(const std::string& name, election::Settings settings = {}) {
     if (settings.identity.empty()) settings.identity = name;
+    settings.assume_new = assume_new;
     auto& sidecar = sidecars_.emplace_back(world_, store, name, settings, simulation::Clocks{});
     sidecar.link.longest_delay = 0s;
     sidecar.on_status = sidecar.on_release = [] {};
@@ -42,7 +43,9 @@ class Scene {
   std::string send(const std::string& name, const election::Event& event) {
     return (*this)[name].feed(event) ? after(0s) : "refused";
   }
-  std::string tell(const std::string& name) { return send(name, election::Telling{token(name)}); }
+  std::string tell(const std::string& name, election::Owner owner = {}) {
+    return send(name, election::Telling{token(name), owner});
+  }
   election::Token token(const std::string& name) { return (*this)[name].status().role.token; }
 
   void cut_off(const std::string& name) {
@@ -60,6 +63,7 @@ class Scene {
   }
 
   simulation::Store store;
+  bool assume_new = true;
 
  private:
   simulation::World world_{1, nullptr};

@@ -1,0 +1,332 @@
+"""Each rule of the election, and the edit that removes it."""
+
+import re
+import sys
+from pathlib import Path
+from typing import NamedTuple
+
+RULES = Path(__file__).resolve().parents[2] / "src/election"
+
+
+class Mutant(NamedTuple):
+    rule: str
+    file: str
+    original: str
+    broken: str
+
+    def source(self) -> str:
+        pattern = r"\s+".join(map(re.escape, self.original.split()))
+        text, count = re.subn(pattern, self.broken, (RULES / self.file).read_text())
+        if count != 1:
+            sys.exit(f"{self.rule}: {self.file} has {count} matches for: {self.original}")
+        return text
+
+
+MUTANTS = [
+    Mutant("validity from the send time", "requests.cpp", ".sent_at = sent.at", ".sent_at = now_"),
+    Mutant(
+        "validity for the deadline, not the duration",
+        "machine.cpp",
+        "sent_at + settings_.renew_deadline",
+        "sent_at + settings_.lease_duration",
+    ),
+    Mutant("a lapse ends the term", "machine.cpp", "if (now_ >= valid_until())", "if (false)"),
+    Mutant(
+        "a read never extends a term",
+        "requests.cpp",
+        "pacer_.read_succeeded();",
+        "pacer_.read_succeeded(); if (claim_stands()) claim_->sent_at = sent.at;",
+    ),
+    Mutant(
+        "the token is the write's version",
+        "machine.cpp",
+        "term_ = claim_->version;",
+        "term_ = claim_->version - std::stoull(claim_->uid);",
+    ),
+    Mutant(
+        "twins are two candidates",
+        "settings.cpp",
+        "std::string{kMarker} + suffix;",
+        'std::string{kMarker} + "same";',
+    ),
+    Mutant(
+        "a missing Lease is waited out",
+        "lease_view.cpp",
+        "never_used_(settings.assume_new && !settings.resumed)",
+        "never_used_(true)",
+    ),
+    Mutant(
+        "a new object is waited out",
+        "lease_view.cpp",
+        "if (is_new_object && known_ && !never_used_)",
+        "if (false)",
+    ),
+    Mutant("assume-new ends with the first sight", "lease_view.cpp", "never_used_ = false;", ""),
+    Mutant(
+        "assume-new ends with a restart",
+        "lease_view.cpp",
+        "settings.assume_new && !settings.resumed",
+        "settings.assume_new",
+    ),
+    Mutant(
+        "a blank Lease is waited out",
+        "lease_view.cpp",
+        "if (!released_) raise_doubt(now, Doubt::blank);",
+        "",
+    ),
+    Mutant(
+        "a release needs a known author or a record before it",
+        "lease_view.cpp",
+        "return record.author != Author::unknown;",
+        "return true;",
+    ),
+    Mutant(
+        "a tool's release is none",
+        "lease_view.cpp",
+        "|| record.author == Author::tool) return false;",
+        ") return false;",
+    ),
+    Mutant(
+        "a release follows from the record before it",
+        "lease_view.cpp",
+        "return record_ && !record_->holder.empty() &&",
+        "return true || record_ && !record_->holder.empty() &&",
+    ),
+    Mutant("our name is not our write", "lease_view.cpp", "!is_ours && !is_inherited", "false"),
+    Mutant(
+        "a restart trusts only what leasehold wrote",
+        "lease_view.cpp",
+        "earlier_process_may_write_ && record.author == Author::leasehold",
+        "earlier_process_may_write_",
+    ),
+    Mutant(
+        "a spec that comes back is a change",
+        "lease_view.cpp",
+        "return seen.version > version_ && !seen.is_next && !is_same_write;",
+        "return false;",
+    ),
+    Mutant(
+        "a tool's record never shortens the wait",
+        "lease_view.cpp",
+        "free_at_ = std::max(last_term_ends_, now + stated);",
+        "free_at_ = now + stated;",
+    ),
+    Mutant(
+        "the wait covers the last holder's duration",
+        "lease_view.cpp",
+        "std::max(own_duration_, last_lifetime_)",
+        "own_duration_",
+    ),
+    Mutant(
+        "the wait is at least our own duration",
+        "lease_view.cpp",
+        "std::max(own_duration_, last_lifetime_)",
+        "last_lifetime_",
+    ),
+    Mutant("newcomers honour the wait", "lease_view.cpp", "record.settling > 0s ?", "false ?"),
+    Mutant(
+        "a restart keeps the wait",
+        "lease_view.cpp",
+        "doubt_ends_(settings.memory.settled_at)",
+        "doubt_ends_(kLongAgo)",
+    ),
+    Mutant(
+        "no release during the wait",
+        "requests.cpp",
+        "settled <= std::max(now_, renewal)) { return {Operation::release, settled,",
+        "true) { return {Operation::release, kLongAgo,",
+    ),
+    Mutant(
+        "expiry by the record's duration",
+        "lease_view.cpp",
+        "last_lifetime_ = record.duration;",
+        "last_lifetime_ = own_duration_;",
+    ),
+    Mutant(
+        "twice the duration for client-go",
+        "lease_view.cpp",
+        "2 * record.duration",
+        "record.duration",
+    ),
+    Mutant(
+        "each renewal restarts the others' clocks",
+        "lease_view.cpp",
+        "seen.record->spec_digest != record_->spec_digest",
+        "seen.record->holder != record_->holder",
+    ),
+    Mutant(
+        "renewTime advances on a stuck clock",
+        "requests.cpp",
+        "if (last_stamp_) wall = std::max(wall, last_stamp_->wall + 1us); if (view_.ours()) {",
+        "if (false) {",
+    ),
+    Mutant(
+        "the holder check before a renewal",
+        "requests.cpp",
+        "if (view_.ours()) return plan_as_holder();",
+        "if (view_.ours() || (claim_ && !drain_ && view_.record())) return plan_as_holder();",
+    ),
+    Mutant(
+        "the holder check before a release",
+        "machine.cpp",
+        "if (!may_be_ours && !must_retake()) {",
+        "if (!may_be_ours && !must_retake()) { if (claim_ && view_.held(now_) && !pacer_.busy()) {"
+        " effects_.request = compose(Operation::release, {});"
+        " pacer_.send({Operation::release, now_, view_.version()}); }",
+    ),
+    Mutant(
+        "stop, then release", "requests.cpp", "drain_ && !app_.grants().any_open() &&", "drain_ &&"
+    ),
+    Mutant(
+        "renewal while draining",
+        "requests.cpp",
+        "if (term_ || drain_) return {Operation::renew, renewal,",
+        "if (term_ || drain_) return {Operation::renew, drain_ ? kNever : renewal,",
+    ),
+    Mutant(
+        "no drain timeout under an attached app",
+        "grants.cpp",
+        "if (grant.is_relied_on && grant.owner == attached)",
+        "if (false)",
+    ),
+    Mutant(
+        "a grant is open for the whole drain timeout",
+        "grants.cpp",
+        "std::max(grant.since + drain_timeout_, grant.end())",
+        "grant.since + drain_timeout_ / 2",
+    ),
+    Mutant(
+        "a grant that ran out holds nothing up",
+        "grants.cpp",
+        "std::max(grant.since + drain_timeout_, grant.end())",
+        "std::max(grant.since + 2 * drain_timeout_, grant.end())",
+    ),
+    Mutant(
+        "a yes opens a grant",
+        "grants.cpp",
+        "grant.is_open = grant.is_relied_on = true;",
+        "grant.is_relied_on = true;",
+    ),
+    Mutant(
+        "a restart keeps the open grants",
+        "grants.cpp",
+        "if (span == 0s) confirm_all();",
+        "confirm_all();",
+    ),
+    Mutant(
+        "a restart keeps their length",
+        "grants.cpp",
+        "told_, now + span);",
+        "told_, now + renew_deadline_);",
+    ),
+    Mutant(
+        "a restart keeps the told token",
+        "grants.cpp",
+        "told_(settings.memory.told_token)",
+        "told_()",
+    ),
+    Mutant("a late stop confirms no later term", "grants.cpp", "&& grant.token <= token", ""),
+    Mutant(
+        "a stop speaks only for its owner",
+        "grants.cpp",
+        "grant.owner == owner && grant.token <= token",
+        "grant.token <= token",
+    ),
+    Mutant(
+        "a hook stands in only for a sole owner",
+        "grants.cpp",
+        "has_had_several_ ? std::nullopt : latest_owner_",
+        "latest_owner_",
+    ),
+    Mutant(
+        "a stop from outside doesn't confirm for an attached app",
+        "app.cpp",
+        "sole && !attached_ &&",
+        "sole &&",
+    ),
+    Mutant(
+        "only a lifeline's close confirms",
+        "grants.cpp",
+        "owner_is_dead && is_its_own",
+        "is_its_own",
+    ),
+    Mutant(
+        "a lifeline speaks only for its owner",
+        "app.cpp",
+        "end_attachment(detached.app_is_dead);",
+        "end_attachment(false); if (detached.app_is_dead) grants_.confirm_all();",
+    ),
+    Mutant(
+        "a heartbeat speaks only for its owner",
+        "heartbeat.cpp",
+        "if (!attached_) return true;",
+        "return true;",
+    ),
+    Mutant(
+        "the drain covers a poller's habit",
+        "grants.cpp",
+        "grant.believed_until = now + grant.habit.reach();",
+        "",
+    ),
+    Mutant(
+        "the record covers a poller's habit",
+        "requests.cpp",
+        "settings_.duration_to_cover(cover_needed());",
+        "settings_.duration_to_cover(std::min(cover_needed(), settings_.renew_deadline));",
+    ),
+    Mutant(
+        "no yes on GET / beyond the record",
+        "machine.cpp",
+        "telling.via == Via::name_poll &&",
+        "false &&",
+    ),
+    Mutant(
+        "an unknown habit is a minute", "polling_habit.cpp", "if (!is_known()) return kLongest;", ""
+    ),
+    Mutant(
+        "only a final exit confirms",
+        "app.cpp",
+        "pod.ended == PodView::Ended::everything",
+        "!pod.app_runs",
+    ),
+    Mutant(
+        "one container's exit speaks only for a sole owner",
+        "app.cpp",
+        "pod.ended == PodView::Ended::everything",
+        "pod.ended != PodView::Ended::nothing",
+    ),
+    Mutant(
+        "a signal before the deletion proves nothing",
+        "app.cpp",
+        "pod_->deleting && pod_->sidecar_stops_last",
+        "pod_->sidecar_stops_last",
+    ),
+    Mutant(
+        "a signal to an ordinary sidecar proves nothing",
+        "app.cpp",
+        "&& pod_->sidecar_stops_last",
+        "",
+    ),
+    Mutant("the app outlives the signal", "app.cpp", "now + kAppOutlivesSignal", "now"),
+    Mutant(
+        "a short record outlasts the app",
+        "requests.cpp",
+        "std::clamp<Duration>(grants.all_end_by() - now_, 0s, usual)",
+        "0s",
+    ),
+    Mutant(
+        "the wait for the admission fence",
+        "requests.cpp",
+        "if (!settings_.admission_fence)",
+        "if (true)",
+    ),
+    Mutant(
+        "silence after unconfirmed writes", "pacer.cpp", "quiet_until_ = now + quiet_ +", "(void)"
+    ),
+    Mutant(
+        "a drain that nobody can confirm times out",
+        "app.cpp",
+        "if (is_attached) grants_.stop_relying_on_earlier",
+        "(void)",
+    ),
+]
