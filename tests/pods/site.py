@@ -16,8 +16,9 @@ from harness.process import kill
 from .journal import PATIENCE, Journal
 
 DURATION = 7
-SHORT = {"duration": f"{DURATION}s", "renewDeadline": "6s", "retryPeriod": "1s"}
-LONG = {"duration": "10m", "renewDeadline": "9m"}  # so that nothing passes by running out
+NEW = {"assumeNew": True}  # each site has a new namespace
+SHORT = {**NEW, "duration": f"{DURATION}s", "renewDeadline": "6s", "retryPeriod": "1s"}
+LONG = {**NEW, "duration": "10m", "renewDeadline": "9m"}  # so that nothing passes by running out
 RESTRICTED = {
     "runAsNonRoot": True,
     "allowPrivilegeEscalation": False,
@@ -38,6 +39,7 @@ class Site(contextlib.ExitStack):
         self.values: Json = {
             "image": {"repository": repository, "tag": tag},
             "log": {"format": "json"},
+            "lease": NEW,
         }
         self._app_image = app_image
         self._env = clean_env(home, {"KUBECONFIG": str(kubeconfig)})
@@ -84,6 +86,11 @@ class Site(contextlib.ExitStack):
 
     def get(self, path: str, group: str = "api/v1") -> Json:
         return self._api.get(f"/{group}/namespaces/{self.namespace}/{path}").json
+
+    def delete_pod(self, name: str) -> None:
+        """Sooner than kubectl could."""
+        path = f"/api/v1/namespaces/{self.namespace}/pods/{name}"
+        assert self._api.send("DELETE", path).reply().status == 200
 
     def holder(self, lease: str = "demo") -> str:
         """The plain name in the record; empty if the Lease is free or missing."""

@@ -1,8 +1,11 @@
-"""A pod goes in an orderly way, and its app only polls. The chart is a dependency here."""
+"""A pod is deleted, and its app only polls. The chart is mostly a dependency here."""
 
 import pytest
 
-LIMIT = 0.1  # seconds from the old sidecar's SIGTERM to the successor's first work
+from pods.site import LONG
+
+# Seconds from the old sidecar's SIGTERM to the successor's first work.
+SOONEST, LATEST = 2, 5
 
 
 @pytest.fixture
@@ -18,9 +21,9 @@ def leader(site):
 def successor_of(site, gap, old):
     new = site.journal.next_term(old.token)
     assert new.pod != old.pod
-    gap("app's exit to successor", site.journal.wait_for("stopped", old.pod), new)
+    gap("last work to successor", site.journal.work(old.pod)[-1], new)
     signalled = site.journal.wait_for("SIGTERM", old.pod, "leasehold")
-    assert 0 <= gap("sidecar's SIGTERM to successor", signalled, new) < LIMIT
+    assert SOONEST <= gap("sidecar's SIGTERM to successor", signalled, new) < LATEST
     return new
 
 
@@ -43,3 +46,22 @@ def test_rolling_update(site, gap, leader):
         leader = successor_of(site, gap, leader)
     assert not set(site.ready(2)) & set(old_pods)
     assert site.holder() == leader.pod
+
+
+def test_a_deletion_while_the_kubelet_evicts(site, gap):
+    """The app's log outgrows its limit. The kubelet then gives it a grace that the Pod hides."""
+    site.install(lease=LONG)
+    limits = {"limits": {"ephemeral-storage": "64Ki"}}
+    site.pod("a", site.app("work", "-stop-delay=1h", "-whole-grant", resources=limits))
+    first = site.journal.next_term()
+    site.pod("b", site.app("work"))
+    site.journal.wait_for("started", "b")
+    site.journal.wait_for("SIGTERM", "a")
+    site.delete_pod("a")
+
+    assert successor_of(site, gap, first).pod == "b"
+    assert "Evicted" in site.kubectl("get", "events", "--field-selector=involvedObject.name=a")
+    signalled = site.journal.wait_for("SIGTERM", "a", "leasehold")
+    assert (
+        gap("sidecar's SIGTERM to the app's last work", signalled, site.journal.work("a")[-1]) > 0
+    )

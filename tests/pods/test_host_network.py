@@ -4,6 +4,7 @@ import yaml
 
 from chart.helm import CHART
 from harness import eventually
+from pods.site import NEW
 
 GLOBALNET = "submariner-globalnet"
 
@@ -30,7 +31,7 @@ def test_an_injected_daemon_set_with_globalnets_rights(site, gap):
     site.allow_host_network()
     give_globalnets_rights(site)
     values = yaml.safe_load((CHART / "values-globalnet.yaml").read_text())
-    site.helm.install({**site.values, **values})
+    site.helm.install({**site.values, **values, "lease": {**NEW, **values["lease"]}})
     spec = {
         "serviceAccountName": GLOBALNET,
         "hostNetwork": True,

@@ -102,3 +102,26 @@ def test_a_job_completes_and_releases(site, gap):
     assert second.pod != first.pod
     assert gap("app's exit to successor", site.journal.wait_for("stopped", first.pod), second) > 0
     assert site.holder() == ""
+
+
+def test_a_proxy_that_dies_ahead_of_the_app_proves_nothing(site):
+    site.install(lease=LONG)
+    spec = site.pod_spec(site.app("work"), restartPolicy="Never")
+    spec["containers"].insert(0, site.app("get", "http://127.0.0.1:1", name="proxy"))  # it fails
+    site.create("v1", "Pod", "a", {"app": "app"}, spec=spec)
+    first = site.journal.next_term()
+    site.wait_pod("a", lambda pod: "terminated" in container_status(pod, "proxy")["state"], "fail")
+    throughout(2, lambda: site.holder() == "a", "a holds the Lease")
+    assert site.status("a")["token"] == first.token
+
+
+def test_a_sigterm_from_inside_a_deleted_pod_proves_nothing(site):
+    site.install(lease=LONG, securityContext={"runAsUser": 1000})
+    app = site.app("work", "-stop-delay=1h")
+    app["securityContext"] = {**app["securityContext"], "runAsUser": 1000}
+    leader_and_follower(site, app, shareProcessNamespace=True, terminationGracePeriodSeconds=40)
+    site.delete_pod("a")
+    site.journal.wait_for("SIGTERM", "a")
+    site.run("a", "app", "signal", "run", str(signal.SIGTERM.value))
+    site.journal.wait_for("SIGTERM", "a", "leasehold")
+    throughout(5, lambda: site.holder() == "a", "a holds the Lease")

@@ -29,13 +29,13 @@ def compile_file(source: Path) -> Path:
     return target
 
 
-def first_violation(objects: list[Path], seeds: int) -> str | None:
+def first_violation(objects: list[Path], *flags: str) -> str | None:
     program = Path(tempfile.gettempdir(), "simulate")
     libraries = library_flags("--libs")
     paths = [f"-Wl,-rpath,{flag[2:]}" for flag in libraries if flag.startswith("-L")]
     subprocess.run([os.environ["CXX"], *objects, *libraries, *paths, "-o", program], check=True)
-    result = subprocess.run([program, "--seeds", str(seeds)], capture_output=True, text=True)
-    found = re.search(r"^seed \d+: .*", result.stdout, re.MULTILINE)
+    result = subprocess.run([program, *flags], capture_output=True, text=True)
+    found = re.search(r"^seed \d+: (?!every guarantee held).*", result.stdout, re.MULTILINE)
     if result.returncode != 0 and not found:
         sys.exit(f"the simulation crashed:\n{result.stderr}")
     return found[0] if found else None
@@ -50,13 +50,14 @@ def hunt(mutants: list[Mutant], scratch: Path) -> int:
     print(f"Compiling the simulation and {len(mutants)} mutants", flush=True)
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         objects = dict(zip(sources + copies, pool.map(compile_file, sources + copies), strict=True))
-    if violation := first_violation([objects[source] for source in sources], 10_000):
-        sys.exit(f"the simulation fails with no rule removed: {violation}")
+    intact = [objects[source] for source in sources]
 
     missed = 0
     for copy, mutant in zip(copies, mutants, strict=True):
         linked = [objects[copy if path == RULES / mutant.file else path] for path in sources]
-        violation = first_violation(linked, SEEDS)
+        violation = first_violation(linked, "--seeds", str(SEEDS))
+        if violation and first_violation(intact, "--seed", violation.split()[1].rstrip(":")):
+            sys.exit(f"the simulation fails with no rule removed: {violation}")
         missed += violation is None
         print(f"without: {mutant.rule}\n    {violation or 'NOT CAUGHT'}", flush=True)
     print(f"{len(mutants) - missed} of {len(mutants)} removed rules were caught")

@@ -37,7 +37,7 @@ Pod::Pod(World& world, Store& store, Ledger& ledger, const std::string& name,
                [this](election::Token token) { ledger_.confirm(uid_, Program::neighbour, token); },
            .send_stop = [this](const election::Stop& stop) { send_outside_stop(stop); }}),
       owner_(habits.is_named ? Owner::named("app") : Owner::unnamed("app")) {
-  sidecar.on_drain = [this] { check_drain(); };
+  sidecar.on_drain = [this](election::Token ended) { check_drain(ended); };
   sidecar.on_release = [this] { check_release(); };
   sidecar.on_exit = [this] { replace(); };
   // The stream, which tells a frozen app as readily as a running one.
@@ -309,10 +309,11 @@ void Pod::check_grant() const {
   }
 }
 
-void Pod::check_drain() const {
+// An earlier term's grant may have been given its timeout by an earlier drain.
+void Pod::check_drain(election::Token ended) const {
   const Duration timeout = sidecar.clocks.in_true_time(sidecar.settings.drain_timeout);
   if (sidecar.status().awaiting == election::Awaiting::app_to_stop && !habits_.attaches &&
-      habits_.neighbour == Neighbour::Kind::none &&
+      habits_.neighbour == Neighbour::Kind::none && told_ == ended &&
       world_.now() > last_yes_at_ + timeout + kRounding) {
     throw Violation("{} waits for a grant that ran out long ago", uid_);
   }

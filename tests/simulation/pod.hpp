@@ -60,7 +60,7 @@ class Pod {
   void ask();
   void react();
   void check_grant() const;
-  void check_drain() const;
+  void check_drain(election::Token ended) const;
   void check_release() const;
   void stop_work();
   void confirm();

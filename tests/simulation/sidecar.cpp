@@ -55,10 +55,10 @@ bool Sidecar::feed(const election::Event& event) {
   }
   const bool is_news = is_new_role || status.valid_until != status_.valid_until ||
                        status.held_until != status_.held_until;
-  const bool ends_term_in_drain = status_.leading() && role.state == election::State::draining;
+  const election::Token term = status_.role.token;
   status_ = std::move(status);
   if (is_news) on_status();
-  if (ends_term_in_drain) on_drain();
+  if (term != 0 && status_.role.state == election::State::draining) on_drain(term);
 
   if (effects.keep) settings.memory = *effects.keep;
   if (effects.request) send(*effects.request);

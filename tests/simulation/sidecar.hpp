@@ -46,7 +46,7 @@ class Sidecar {
   Clocks clocks;
   Link link;
   std::function<void()> on_status;
-  std::function<void()> on_drain = [] {};
+  std::function<void(election::Token ended)> on_drain = [](election::Token) {};
   std::function<void()> on_release;
   std::function<void()> on_exit;
 

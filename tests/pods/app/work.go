@@ -20,6 +20,7 @@ func work(args []string) {
 	workFor := flags.Duration("work-for", 0, "exit this long after the first grant")
 	exitCode := flags.Int("exit-code", 0, "")
 	gateway := flags.Bool("gateway", false, "POST /start first, and POST /stop last")
+	wholeGrant := flags.Bool("whole-grant", false, "work until the last grant ends, even after a no")
 	serve := flags.String("serve", "", "answer with the pod's name at this address")
 	check(flags.Parse(args))
 
@@ -40,7 +41,10 @@ func work(args []string) {
 	var tick, exit <-chan time.Time
 	for {
 		select {
-		case latest = <-answers:
+		case next := <-answers:
+			if next.Token != 0 || !*wholeGrant {
+				latest = next
+			}
 		case <-tick:
 		case <-terminated:
 			report(time.Now(), "SIGTERM", 0)
