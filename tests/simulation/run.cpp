@@ -33,6 +33,8 @@ class Run {
   [[nodiscard]] bool may_start() const;
   void let_client_go_lead(int renewals);
   Pod& pick_victim();
+  // Where nobody can see who writes, only its times tell a release from an earlier process's.
+  bool wall_clock_sticks(int chance) { return store_.shows_authors && random_.percent(chance); }
 
   World world_;
   Random& random_ = world_.random;
@@ -124,7 +126,7 @@ void Run::add_pod(std::size_t index) {
   const Clocks clocks{.uptime = random_.any_scale(1000h),
                       .rate = 1 + (spread * skew * 0.9999),
                       .wall_offset = random_.any_scale(1min),
-                      .wall_is_stuck = random_.percent(15)};
+                      .wall_is_stuck = wall_clock_sticks(15)};
   world_.trace(
       name, "identity={} duration={}s rate={:.3f} standby={} manual={} attaches={} lifeline={}",
       settings.identity, settings.lease_duration / 1s, clocks.rate,
@@ -171,7 +173,7 @@ std::vector<Run::Fault> Run::faults() {
       {"wall clock jumps or sticks",
        [this](Pod& pod, Duration) {
          pod.sidecar.clocks.wall_offset += random_.up_to(2h) - 1h;
-         pod.sidecar.clocks.wall_is_stuck = random_.percent(50);
+         pod.sidecar.clocks.wall_is_stuck = wall_clock_sticks(50);
        }},
       {"handover",
        [this](Pod&, Duration) {
@@ -240,9 +242,12 @@ void Run::spoil_link(Pod& pod, Duration span, const Link& link) {
   });
 }
 
-// Only within the stated limit: where durations differ, every candidate has seen the holder's.
+// Only within the stated limits: where durations differ, every candidate has seen the holder's; and
+// where nobody can see who writes, a tool doesn't replay a record and then its release.
 void Run::tamper(const tools::Tool& tool) {
-  if (has_client_go_) return;
+  const bool could_replay =
+      !store_.shows_authors && store_.is_tampered() && tool.apply == tools::write_back;
+  if (has_client_go_ || could_replay) return;
   if (durations_differ()) {
     const auto& record = store_.current().record;
     if (!record || tampered_at_ != Time::min()) return;
