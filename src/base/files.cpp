@@ -59,6 +59,12 @@ void create_file(const std::string& path, std::string_view content, mode_t mode)
 
 bool file_exists(const std::string& path) { return access(path.c_str(), F_OK) == 0; }
 
+std::uint64_t namespace_id(std::string_view kind) {
+  struct stat facts{};
+  stat(fmt::format("/proc/self/ns/{}", kind).c_str(), &facts);
+  return facts.st_ino;
+}
+
 std::string environment(const char* name) {
   const char* value = std::getenv(name);
   return value == nullptr ? "" : value;

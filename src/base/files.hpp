@@ -2,6 +2,7 @@
 
 #include <sys/types.h>
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 
@@ -22,6 +23,10 @@ std::string read_word(const std::string& path);
 void create_file(const std::string& path, std::string_view content, mode_t mode);
 
 bool file_exists(const std::string& path);
+
+// Tells our Linux namespace of this kind, such as "ipc", from every other that exists. 0 if
+// unknown.
+std::uint64_t namespace_id(std::string_view kind);
 
 // Empty when unset.
 std::string environment(const char* name);

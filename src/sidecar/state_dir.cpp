@@ -11,9 +11,10 @@
 #include "base/files.hpp"
 #include "base/limits.hpp"
 #include "base/text.hpp"
+#include "kube/profile.hpp"
 
 // One file, "state", whose first line is
-//   SUFFIX BOOT_ID:DEVICE:INODE TOKEN [GRANT_SECONDS SETTLED_AT [OWNER IS_NAMED]...] WITHDRAWN
+//   SUFFIX BOOT_ID:DEVICE:INODE TOKEN [POD GRANT_SECONDS SETTLED_AT [OWNER IS_NAMED]...] WITHDRAWN
 // Version 1 lacks the part in brackets.
 namespace leasehold::sidecar {
 namespace {
@@ -40,9 +41,14 @@ std::string place_of(const Fd& file) {
                      facts.st_ino);
 }
 
+// On a hostPath or a persistent volume the next pod finds the file, while the last one's app may
+// still hold a grant. A pod's containers share an IPC namespace, also on the host's network.
+std::uint64_t this_pod() { return kube::running_in_cluster() ? namespace_id("ipc") : 0; }
+
 // In place and in one piece, so that a kill leaves either the old line or the new.
 bool write_line(const Fd& file, std::string line, const election::Memory& memory) {
-  line += fmt::format("{:020} {} {} ", memory.told_token, memory.longest_grant.count(),
+  static const std::uint64_t pod = this_pod();
+  line += fmt::format("{:020} {} {} {} ", memory.told_token, pod, memory.longest_grant.count(),
                       std::max(memory.settled_at, Instant{}).time_since_epoch().count());
   for (const auto& owner : memory.owners) line += fmt::format("{} {:d} ", owner.id, owner.is_named);
   line += fmt::format("{:d}\n", memory.withdrawn);
@@ -57,7 +63,7 @@ std::optional<election::Memory> parse_memory(std::string_view line, Duration ren
     if (!number) return std::nullopt;
     numbers.push_back(*number);
   }
-  if (numbers.empty() || numbers.size() % 2 != 0) return std::nullopt;
+  if (numbers.size() != 2 && (numbers.size() < 5 || numbers.size() % 2 == 0)) return std::nullopt;
 
   election::Memory memory{.told_token = numbers.front(), .withdrawn = numbers.back() == 1};
   if (numbers.size() == 2) {
@@ -65,10 +71,11 @@ std::optional<election::Memory> parse_memory(std::string_view line, Duration ren
     memory.longest_grant = std::chrono::ceil<std::chrono::seconds>(renew_deadline);
     return memory;
   }
-  if (std::cmp_greater(numbers[1], limits::kLongestSetting / 1s)) return std::nullopt;
-  memory.longest_grant = std::chrono::seconds{numbers[1]};
-  memory.settled_at = Instant{Duration{numbers[2]}};
-  for (std::size_t at = 3; at + 1 < numbers.size(); at += 2) {
+  if (numbers[1] != this_pod()) return std::nullopt;
+  memory.longest_grant =
+      std::chrono::seconds{std::min<std::uint64_t>(numbers[2], limits::kLongestSetting / 1s)};
+  memory.settled_at = Instant{Duration{numbers[3]}};
+  for (std::size_t at = 4; at + 1 < numbers.size(); at += 2) {
     memory.owners.push_back({numbers[at], numbers[at + 1] == 1});
   }
   return memory;

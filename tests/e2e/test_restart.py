@@ -1,11 +1,13 @@
 """--state-dir: a sidecar that is restarted beside an app that kept running."""
 
 import shutil
+import subprocess
 import time
 
 import pytest
 
-from harness import FAST, free_port
+from harness import BINARY, FAST, eventually, free_port, throughout
+from harness.account_dir import AccountDir
 
 
 @pytest.fixture
@@ -100,3 +102,15 @@ def test_a_copy_of_the_directory_makes_no_second_leader(box, state):
     shutil.copytree(box.directory / "state", box.directory / "copy")
     box.sidecar("a", "--state-dir=copy").stays(1.5, leader=False)
     assert a.status().has(token=token)
+
+
+def test_another_pod_does_not_resume_from_a_directory_on_the_node(box, state):
+    in_another_pod = ["unshare", "--map-root-user", "--ipc"]
+    if subprocess.run([*in_another_pod, "true"], capture_output=True).returncode != 0:
+        pytest.skip("this machine allows no IPC namespaces")
+    a = AccountDir(box).sidecar("node", state)
+    a.grant()
+    a.kill()
+    box.spawn("next", [*in_another_pod, BINARY, *a.args], a.env)
+    eventually(lambda: "identity clash" in (box.directory / "next.log").read_text(), "its start")
+    throughout(1, lambda: not a.status()["leader"], "it waits for the old record")

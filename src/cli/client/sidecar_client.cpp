@@ -1,7 +1,5 @@
 #include "cli/client/sidecar_client.hpp"
 
-#include <sys/stat.h>
-
 #include <cstdio>
 #include <nlohmann/json.hpp>
 
@@ -28,9 +26,7 @@ http::Url sidecar_url(const std::string& text) {
 
 // Without a name, the commands of one container count as one program, and apart from another's.
 std::string user_agent() {
-  struct stat container{};
-  stat("/proc/self/ns/mnt", &container);
-  return fmt::format("leasehold/{} (container {})", LEASEHOLD_VERSION, container.st_ino);
+  return fmt::format("leasehold/{} (container {})", LEASEHOLD_VERSION, namespace_id("mnt"));
 }
 
 const std::string& checked_owner(const std::string& name) {
