@@ -50,6 +50,12 @@ appContainer: ""
 # -- Keep state across restarts of the sidecar container, so that it resumes its own Lease.
 keepState: true
 
+# -- Names the sidecar's container `leasehold-NAME`, so that a pod can hold several elections.
+# @default -- a dependency's alias, else none
+election: ""
+# -- The variable that gives the app the address, such as `LEASEHOLD_BACKUP_URL` for a second
+# election in one container. That of the secret's file follows it.
+urlVariable: LEASEHOLD_URL
 # -- The app's API: `127.0.0.1:PORT`, `[::1]:PORT`, `:PORT`, or `unix:/run/leasehold/NAME.sock`.
 listen: 127.0.0.1:4040
 # -- Whether the pod uses the node's network. Injection sees that for itself.
@@ -112,13 +118,9 @@ admissionFence:
   # -- The writes to fence: `apiGroups` and `resources`, and optionally `operations`,
   # `apiVersions`, `resourceNames` and `scope`.
   rules: []
-  # -- Where `whenLeaseMissing` applies, besides the Lease's namespace; `["*"]` is all. While the
-  # Lease exists, every namespace is fenced.
-  # @default -- the release's
-  namespaces: []
-  # -- While the Lease is missing, `Deny` refuses the writes in `rules` from **every** account, and
-  # `Allow` from none.
-  whenLeaseMissing: Deny
+  # -- Make the ServiceAccount in which the holder is noted. Of two releases that fence by one
+  # Lease, only one can.
+  createNote: true
 
 # -- `KEY=VALUE`: a label kept on the leading Pod only.
 leaderLabel: ""
@@ -155,7 +157,11 @@ flowSchema:
   # -- Lower wins. Kubernetes' catch-all for service accounts has 9000.
   matchingPrecedence: 200
 
-# -- The sidecar's resources. A CPU limit would delay renewals.
+# -- A CPU limit such as `100m`, for a Guaranteed pod or a `limits.cpu` quota. The requests then
+# equal the limits.
+# @default -- none; injection gives `100m` to a pod whose containers all have a limit
+cpuLimit: ""
+# -- The sidecar's resources.
 # @default -- requests 10m and 16Mi; limit 64Mi
 resources:
   requests:
@@ -164,7 +170,7 @@ resources:
   limits:
     memory: 64Mi
 # -- The sidecar's security context.
-# @default -- meets `restricted`, with no fixed uid
+# @default -- meets `restricted`, with no fixed uid; on OpenShift, no seccomp profile
 securityContext:
   runAsNonRoot: true
   allowPrivilegeEscalation: false

@@ -57,6 +57,7 @@ std::string Wording::summary(const election::Status& status, Instant now) const 
   switch (status.awaiting) {
     case Awaiting::nothing:
       if (settings_.mode == Mode::disabled) return "Leading without a Lease: HA is disabled.";
+      if (status.fence_is_failing) return "Leading, but the admission fence is not in force.";
       return status.role.error.empty() ? "Leading."
                                        : "Leading, but the API server is giving trouble.";
     case Awaiting::start:

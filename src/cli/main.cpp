@@ -205,6 +205,7 @@ void add_client_commands(CLI::App& app, client::Options& options, int& exit_code
   };
   add("status", client::status, "Show who leads and what this pod is waiting for",
       "leasehold status -o json")
+      .duration("--wait", options.wait, "Wait this long for the sidecar to answer")
       .output();
   add("watch", client::watch, "Print the status at each change", "leasehold watch").output();
   add("check", client::check, "Exit 0 if this pod leads, 1 if not, 2 on an error",

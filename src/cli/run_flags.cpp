@@ -84,7 +84,11 @@ std::optional<kube::OwnPod> pod_of(const RunFlags& flags) {
   kube::check_object_name(name, "--pod");
   const auto [key, value] = split_at(flags.leader_label, '=');
   if (!flags.leader_label.empty()) kube::check_label(key, value, "--leader-label");
-  return {{{&kube::kPods, space, name}, flags.app_container, {key, value}}};
+  // The port, or the socket's name: the app may know the host or the directory by another.
+  const std::size_t last_part = std::min(flags.listen.find_last_of(":/"), flags.listen.size());
+  return {{{&kube::kPods, space, name},
+           {flags.app_container, flags.listen.substr(last_part)},
+           {key, value}}};
 }
 
 http::Address address_of(const char* flag, const std::string& text) {

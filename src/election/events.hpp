@@ -84,12 +84,16 @@ struct PodSeen {
 struct PodWatchChanged {
   std::string error;
 };
+// During a term, the admission fence was found to be in force (no error) or not.
+struct FenceChecked {
+  std::string error;
+};
 struct Shutdown {
   bool may_be_kubelet = false;  // a SIGTERM that did not come from inside the pod
 };
 
 using Event = std::variant<Tick, Seen, WatchChanged, Replied, Heard, Telling, Start, Detached, Stop,
-                           Stopping, PodSeen, PodWatchChanged, Shutdown>;
+                           Stopping, PodSeen, PodWatchChanged, FenceChecked, Shutdown>;
 
 // What comes out.
 
@@ -99,7 +103,8 @@ constexpr const char* name_of(Operation operation) {
   return kOperationNames.at(static_cast<int>(operation));
 }
 
-// `admit` is a dry run of `base` as it is. The other writes succeed only while `base` is current.
+// `admit` asks whether the admission fence has seen `base`'s holder. The writes succeed only while
+// `base` is current.
 struct Request {
   Operation operation = Operation::read;
   Instant deadline;

@@ -59,7 +59,8 @@ Status Machine::status() const {
                 .last_ending = last_ending_,
                 .attachment = app_.attachment(),
                 .stops_asked = stops_asked_,
-                .stops_done = stops_done_};
+                .stops_done = stops_done_,
+                .fence_is_failing = !admit_error_.empty()};
   Role& role = status.role;
   if (term_) {
     role.state = State::leader;
@@ -128,6 +129,10 @@ void Machine::on(const PodSeen& seen) {
 
 void Machine::on(const PodWatchChanged& changed) { pod_error_ = changed.error; }
 
+void Machine::on(const FenceChecked& checked) {
+  if (term_) admit_error_ = checked.error;
+}
+
 void Machine::on(const Shutdown& shutdown) {
   app_.shut_down(now_, shutdown);
   begin_drain(Reason::shutdown);
@@ -151,10 +156,8 @@ void Machine::apply_rules() {
   }
   if (app_.review(now_) && drain_) effects_.notices.push_back({.kind = Notice::Kind::overdue});
   if (drain_) review_drain();
-  if (admit_at_ && !may_begin_term()) {
-    admit_at_.reset();
-    admit_error_.clear();
-  }
+  if (admit_at_ && !may_begin_term()) admit_at_.reset();
+  if (!admit_at_ && !term_) admit_error_.clear();
   if (app_.shutting_down() && !drain_) effects_.exit = true;
 }
 
@@ -197,6 +200,7 @@ void Machine::review_drain() {
 void Machine::begin_term() {
   term_ = claim_->version;
   has_led_ = true;
+  admit_error_.clear();
   effects_.notices.push_back({.kind = Notice::Kind::term_began, .token = *term_});
 }
 

@@ -19,7 +19,7 @@ class Machine {
   Effects step(const Now& now, const Event& event);
   // As of the last step.
   [[nodiscard]] Status status() const;
-  [[nodiscard]] std::string lease_uid() const { return view_.record() ? view_.record()->uid : ""; }
+  [[nodiscard]] const LeaseView& lease() const { return view_; }
 
  private:
   // Our last confirmed write.
@@ -50,6 +50,7 @@ class Machine {
   void on(const Stopping& stopping);
   void on(const PodSeen& seen);
   void on(const PodWatchChanged& changed);
+  void on(const FenceChecked& checked);
   void on(const Shutdown& shutdown);
   void apply_rules();
   void review_term();

@@ -235,7 +235,11 @@ Request Machine::compose(Operation operation, WallTime wall) {
                   .reconnect = std::exchange(connection_suspect_, false)};
   if (operation == Operation::read) return request;
   request.base = view_.record();
-  if (operation == Operation::admit) return request;
+  if (operation == Operation::admit) {
+    // Any later, it could overwrite what the next holder has told the fence.
+    request.deadline = std::min(request.deadline, valid_until());
+    return request;
+  }
 
   const std::string& identity = settings_.identity;
   request.time = next_stamp(wall);

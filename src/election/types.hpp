@@ -128,6 +128,7 @@ struct Status {
   std::uint64_t stops_asked = 0;  // POST /stop, counted
   std::uint64_t stops_done = 0;   // those after which the Lease was known not to be ours
   Awaiting awaiting = Awaiting::nothing;
+  bool fence_is_failing = false;
   Instant draining_since = kNever;
   Doubt doubt = Doubt::announced;  // these two say why and until when, while settling
   Instant settled_at = kLongAgo;

@@ -63,6 +63,7 @@ std::string ObjectName::path() const { return collection_path() + "/" + http::es
 Refusal::Refusal(const http::Response& response, std::string_view verb, const ObjectName& object)
     : Error("{}", explain(response, verb, object)),
       status(response.status),
+      body(response.body),
       retry_after(std::chrono::seconds{
           std::min<std::uint64_t>(parse_unsigned(response.retry_after).value_or(0), INT32_MAX)}),
       object_is_missing(status == 404 &&

@@ -17,6 +17,8 @@ inline constexpr Resource kLeases{"/apis/coordination.k8s.io/v1", "leases",
                                   "it needs get, list, watch, create and update"};
 inline constexpr Resource kPods{"/api/v1", "pods",
                                 "it needs get, list and watch, and patch for --leader-label"};
+inline constexpr Resource kServiceAccounts{"/api/v1", "serviceaccounts",
+                                           "--admission-fence needs get and update on its own"};
 inline constexpr Resource kEvents{"/api/v1", "events", "or pass --events=false"};
 
 struct ObjectName {
@@ -35,6 +37,7 @@ class Refusal : public Error {
   Refusal(const http::Response& response, std::string_view verb, const ObjectName& object);
 
   int status;
+  std::string body;
   Duration retry_after;
   bool object_is_missing = false;  // unlike a 404 for its namespace, or from a proxy
 };

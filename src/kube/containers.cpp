@@ -33,10 +33,17 @@ bool is_native_sidecar(const Json& init_container) {
   return text_field(init_container, {"restartPolicy"}) == "Always";
 }
 
-// It was told where to ask.
-bool is_client(const Json& container) {
-  return has_variable(container, "LEASEHOLD_URL") && !is_sidecar(container);
+// It was given the address of a sidecar, in LEASEHOLD_URL or, say, LEASEHOLD_BACKUP_URL.
+bool asks_at(const Json& container, std::string_view address_ending) {
+  const auto is_address = [&](const Json& variable) {
+    const std::string name = text_field(variable, {"name"});
+    return name.starts_with("LEASEHOLD_") && name.ends_with("_URL") &&
+           text_field(variable, {"value"}).ends_with(address_ending);
+  };
+  return !find_in(container, {"env"}, is_address).is_null() && !is_sidecar(container);
 }
+
+bool is_client(const Json& container) { return asks_at(container, ""); }
 
 bool is_native_client(const Json& init_container) {
   return is_native_sidecar(init_container) && is_client(init_container);
@@ -63,10 +70,12 @@ struct App {
   bool is_guess;
 };
 
-App find_app(const Json& pod, const std::string& name) {
+App find_app(const Json& pod, const AppHints& hints) {
   const Path containers = {"spec", "containers"};
-  if (!name.empty()) return {find_in(pod, containers, named(name)), false};
-  const Json& client = find_in(pod, containers, is_client);
+  if (!hints.container.empty()) return {find_in(pod, containers, named(hints.container)), false};
+  const auto is_our_client = [&](const Json& each) { return asks_at(each, hints.address_ending); };
+  const Json& ours = find_in(pod, containers, is_our_client);
+  const Json& client = ours.is_null() ? find_in(pod, containers, is_client) : ours;
   if (client.is_null()) return {find_in(pod, containers, std::not_fn(is_sidecar)), true};
   // Injection has to give the address to some container, and says when it could only guess.
   return {client, has_variable(client, "LEASEHOLD_APP_GUESSED")};
@@ -88,24 +97,29 @@ Ended what_has_ended(const Json& pod, const App& app) {
   return app_has_ended && !app.is_guess ? Ended::app : Ended::nothing;
 }
 
-// The kubelet stops the ordinary containers first, then the native sidecars from last to first.
+// The kubelet stops the ordinary containers first, then the native sidecars from last to first. We
+// may be any of the pod's leasehold containers, so each must outlast every client.
 bool sidecar_stops_last(const Json& pod) {
-  const Json& last_to_stop = find_in(pod, {"spec", "initContainers"}, [](const Json& container) {
-    return is_sidecar(container) || is_native_client(container);
-  });
-  return is_sidecar(last_to_stop) && is_native_sidecar(last_to_stop) &&
-         find_in(pod, {"spec", "containers"}, is_sidecar).is_null() &&
+  bool is_native = false;
+  bool client_stops_later = false;
+  for (const Json& container : list_field(pod, {"spec", "initContainers"})) {
+    client_stops_later = client_stops_later || is_native_client(container);
+    if (!is_sidecar(container)) continue;
+    if (client_stops_later || !is_native_sidecar(container)) return false;
+    is_native = true;
+  }
+  return is_native && find_in(pod, {"spec", "containers"}, is_sidecar).is_null() &&
          find_in(pod, {"spec", "ephemeralContainers"}, is_client).is_null();
 }
 
 }  // namespace
 
-election::PodView view_of_pod(const Json& pod, const std::string& app_container) {
-  const App app = find_app(pod, app_container);
+election::PodView view_of_pod(const Json& pod, const AppHints& hints) {
+  const App app = find_app(pod, hints);
   if (app.container.is_null()) {
     throw Error("Pod {} has no container {}; correct --app-container",
                 excerpt(text_field(pod, {"metadata", "name"})),
-                app_container.empty() ? "but the sidecar" : quote(app_container));
+                hints.container.empty() ? "but the sidecar" : quote(hints.container));
   }
   const Json& status = status_of(pod, app.container);
   return {.app_runs = !field(status, {"state", "running"}).is_null(),

@@ -5,8 +5,13 @@
 
 namespace leasehold::kube {
 
-// What a Pod's containers show of the app. `app_container` is its name, if the user gave one.
-// Throws Error.
-election::PodView view_of_pod(const Json& pod, const std::string& app_container);
+// How to find the app among a Pod's containers.
+struct AppHints {
+  std::string container;       // its name, if the user gave one
+  std::string address_ending;  // of our own URL, in a pod with several sidecars
+};
+
+// What a Pod's containers show of the app. Throws Error.
+election::PodView view_of_pod(const Json& pod, const AppHints& hints);
 
 }  // namespace leasehold::kube

@@ -4,6 +4,7 @@
 
 #include "base/text.hpp"
 #include "kube/authorship.hpp"
+#include "kube/fence.hpp"
 
 namespace leasehold::kube {
 namespace {
@@ -68,7 +69,6 @@ http::Response send(const election::Request& request, const ObjectName& name,
   }
   // By default it is the User-Agent, which a proxy may replace.
   write.target += fmt::format("?fieldManager={}", kFieldManager);
-  if (request.operation == Operation::admit) write.target += "&dryRun=All";
   return connection.call(request.base ? "update" : "create", name, std::move(write),
                          request.deadline);
 }
@@ -117,16 +117,18 @@ std::string encode_lease(const election::Request& request, const ObjectName& nam
                             : Json{{"metadata", {{"name", name.name}, {"namespace", name.space}}}};
   lease["apiVersion"] = "coordination.k8s.io/v1";
   lease["kind"] = "Lease";
-  if (request.operation != Operation::admit) {
-    write_spec(lease["spec"], request);
-    write_annotations(lease["metadata"]["annotations"], request);
-  }
+  write_spec(lease["spec"], request);
+  write_annotations(lease["metadata"]["annotations"], request);
   return to_text(lease);
 }
 
 election::Replied perform(const election::Request& request, const ObjectName& name,
                           Connection& connection) {
   if (request.reconnect) connection.close();
+  if (request.operation == Operation::admit) {
+    return claim_fence({request.base->holder, request.base->version}, fence_of(name), connection,
+                       request.deadline);
+  }
   http::Response response;
   try {
     response = send(request, name, connection);

@@ -4,12 +4,11 @@
 
 #include "base/text.hpp"
 #include "http/coding.hpp"
-#include "kube/containers.hpp"
 
 namespace leasehold::kube {
 
 PodFacts decode_pod(const Json& pod, const OwnPod& own) {
-  return {.view = view_of_pod(pod, own.app_container),
+  return {.view = view_of_pod(pod, own.app),
           .labelled =
               field(pod, {"metadata", "labels", own.leader_label.key}) == own.leader_label.value};
 }

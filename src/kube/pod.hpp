@@ -4,6 +4,7 @@
 
 #include "election/types.hpp"
 #include "kube/connection.hpp"
+#include "kube/containers.hpp"
 #include "kube/watch.hpp"
 
 namespace leasehold::kube {
@@ -16,7 +17,7 @@ struct Label {
 // Which Pod is ours, and what to look for in it.
 struct OwnPod {
   ObjectName name;
-  std::string app_container;  // found by evidence, if empty
+  AppHints app;
   Label leader_label;
 };
 

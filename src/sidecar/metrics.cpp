@@ -86,6 +86,9 @@ std::string Metrics::render(const api::View& view, const api::Wording& wording,
       .sample(seconds(wording.valid_for(view)));
   page.family("leasehold_drain_age_seconds", "gauge", "How long the present drain has lasted.")
       .sample(seconds(view.now - std::min(status.draining_since, view.now)));
+  page.family("leasehold_admission_fence_failing", "gauge",
+              "1 while this pod holds the Lease and finds the admission fence not in force.")
+      .sample(status.fence_is_failing ? 1 : 0);
   page.family("leasehold_terms_started_total", "counter", "Terms begun.")
       .sample(counts.terms_started);
   page.family("leasehold_terms_ended_total", "counter", "Terms ended, by reason.");

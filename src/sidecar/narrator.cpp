@@ -36,8 +36,8 @@ void Narrator::narrate(const Coordinator::Step& step) {
 
 void Narrator::tell_notice(const Coordinator::Step& step, const election::Notice& notice) {
   const auto record = [&](bool is_warning, const char* reason, const std::string& what) {
-    record_(
-        {step.machine.lease_uid(), is_warning, reason, wording_.settings().identity + " " + what});
+    record_({step.machine.lease().uid(), is_warning, reason,
+             wording_.settings().identity + " " + what});
   };
   switch (notice.kind) {
     case Kind::term_began:
@@ -83,7 +83,7 @@ void Narrator::tell_error(const Coordinator::Step& step) {
   if (log_.problem("request failed; will keep trying", error)) error_was_logged_ = true;
   if (error_event_at_ == kNever) error_event_at_ = step.now + wording_.settings().renew_deadline;
   if (step.now >= error_event_at_) {
-    record_({step.machine.lease_uid(), true, "LeaseError",
+    record_({step.machine.lease().uid(), true, "LeaseError",
              wording_.settings().identity + ": " + error});
     error_event_at_ = step.now + kErrorEventPeriod;
   }

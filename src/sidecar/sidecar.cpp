@@ -11,6 +11,7 @@
 #include "base/files.hpp"
 #include "base/text.hpp"
 #include "kube/names.hpp"
+#include "sidecar/fence_keeper.hpp"
 #include "sidecar/lease_link.hpp"
 #include "sidecar/narrator.hpp"
 #include "sidecar/pod_link.hpp"
@@ -67,6 +68,7 @@ class Sidecar {
   std::optional<kube::Credentials> local_credentials_;
   std::optional<LeaseLink> lease_;
   std::optional<PodLink> pod_;
+  std::optional<FenceKeeper> fence_;
   std::optional<EventSender> events_;
   bool signalled_ = false;
 };
@@ -109,6 +111,8 @@ void Sidecar::link_to_cluster(kube::Credentials& credentials) {
                                    .longest_retry_after = settings.lease_duration};
   lease_.emplace(config_.lease, timing, credentials, coordinator_, metrics_, log_);
   if (config_.events) events_.emplace(config_, credentials, log_);
+  if (settings.admission_fence)
+    fence_.emplace(config_.lease, timing, credentials, coordinator_, log_);
   if (!config_.pod) return;
   // Our Pod is in this cluster, wherever the Lease is.
   if (kube::running_in_cluster() && !config_.origin.kubeconfigs.empty()) {
@@ -125,6 +129,7 @@ void Sidecar::run(const Fd& signals) {
   if (lease_) lease_->start();
   if (pod_) pod_->start();
   if (events_) run_in_background([this] { events_->run(); });
+  if (fence_) run_in_background([this] { fence_->run(); });
   server_.start();
   if (ops_server_) ops_server_->start();
   const Watchdog watchdog{log_};
@@ -145,6 +150,7 @@ void Sidecar::run(const Fd& signals) {
 void Sidecar::carry_out(const Coordinator::Step& step) {
   if (step.effects.keep) state_.keep(*step.effects.keep);
   if (lease_) lease_->carry_out(step.effects);
+  if (fence_) fence_->see(step.machine.lease().holder(), step.machine.lease().version());
   if (pod_ && step.after.role.token != step.before.role.token)
     pod_->set_leading(step.after.leading());
   // A quiet Pod gives no sign of a dead watch, but the Lease's took the same path.

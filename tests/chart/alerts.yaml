@@ -91,3 +91,17 @@ tests:
               summary: a keeps failing to renew apps/demo.
               description: The sidecar's log names the API server's error.
       - {eval_time: 14m, alertname: LeaseholdRenewalsFailing, exp_alerts: []}
+
+  - name: the fence is removed
+    interval: 1m
+    input_series:
+      - {series: 'leasehold_admission_fence_failing{lease="apps/demo",pod="a"}', values: 0x3 1x5}
+    alert_rule_test:
+      - {eval_time: 4m, alertname: LeaseholdFenceNotInForce, exp_alerts: []}
+      - eval_time: 6m
+        alertname: LeaseholdFenceNotInForce
+        exp_alerts:
+          - exp_labels: {lease: apps/demo, pod: a, severity: warning}
+            exp_annotations:
+              summary: The admission fence of apps/demo is not in force.
+              description: No new term can begin. Run `leasehold status` in that pod for the cause.

@@ -12,6 +12,7 @@ from harness import ROOT, Json, clean_env
 
 CHART = ROOT / "charts/leasehold"
 PARENT = Path(__file__).parent / "parent"
+TWO_ELECTIONS = Path(__file__).parent / "two-elections"
 INJECTION_API = "admissionregistration.k8s.io/v1beta1/MutatingAdmissionPolicy"
 
 
@@ -71,9 +72,9 @@ class Helm:
         self.run("package", CHART, f"--destination={directory}")
         return next(directory.glob("leasehold-*.tgz"))
 
-    def parent(self) -> Path:
+    def parent(self, source: Path = PARENT) -> Path:
         """A user's chart, with the packaged chart as its dependency."""
-        parent = shutil.copytree(PARENT, self.home / "parent")
+        parent = shutil.copytree(source, self.home / "parent")
         self.package(parent / "charts")
         return parent
 

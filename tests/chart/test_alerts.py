@@ -10,10 +10,11 @@ import pytest
 
 from chart.helm import only
 from harness import Client, free_port
+from harness.fence import fence_values
 
 
 def rule_file(helm, **values):
-    objects = helm.render({"prometheusRule": {"enabled": True, **values}})
+    objects = helm.render({**fence_values(), "prometheusRule": {"enabled": True, **values}})
     return only(objects, kind="PrometheusRule")["spec"]
 
 
@@ -26,7 +27,7 @@ def test_each_alert_fires_when_it_should(helm, tmp_path):
 
 def test_alerts_can_be_left_out(helm):
     rules = rule_file(helm, without=["LeaseholdNoLeader"])["groups"][0]["rules"]
-    assert len(rules) == 4
+    assert len(rules) == 5
     assert "LeaseholdNoLeader" not in {rule["alert"] for rule in rules}
 
 

@@ -1,10 +1,12 @@
 """The chart on a real API server: its rights, its pods at admission, and its API priority."""
 
+import base64
+import json
 import secrets
 
 import pytest
 
-from chart.helm import CHART, only, paste, variables
+from chart.helm import CHART, TWO_ELECTIONS, HelmError, only, paste, variables
 from harness import ApiError, eventually
 
 ACCOUNT = {"serviceAccount": {"name": "charted"}}
@@ -163,6 +165,89 @@ def test_injection_finds_the_app_by_evidence_and_says_when_it_guesses(box, relea
     assert given(admitted(box, labels, spec, annotations=default)) == [[], [url, guessed]]
     asks = {**APP, "env": [{"name": url, "value": "http://127.0.0.1:4040"}]}
     assert given(admitted(box, labels, {**spec, "containers": [proxy, asks]})) == [[], [url]]
+
+
+def test_the_token_outlasts_any_drain(box, release):
+    """k/k#116481: the kubelet doesn't rotate it in a Pod that is being deleted."""
+    snippet = release.snippet({"serviceAccount": {"name": "app"}})
+    sources = only(snippet["extraVolumes"], name="leasehold-account")["projected"]["sources"]
+    spec = paste(snippet, APP, serviceAccountName="app")
+    box.admin.post(f"{box.core}/pods", {"metadata": {"name": "a"}, "spec": spec})
+    request = {
+        "expirationSeconds": sources[0]["serviceAccountToken"]["expirationSeconds"],
+        "boundObjectRef": {"apiVersion": "v1", "kind": "Pod", "name": "a"},
+    }
+    reply = box.admin.post(f"{box.core}/serviceaccounts/app/token", {"spec": request})
+    claims = json.loads(base64.urlsafe_b64decode(reply["status"]["token"].split(".")[1] + "=="))
+    assert claims["exp"] - claims["iat"] > 30 * 24 * 3600
+
+
+def test_a_guaranteed_pod_stays_guaranteed(box, release):
+    def quality(labels, spec):
+        pod = {"metadata": {"name": "pod", "labels": labels}, "spec": spec}
+        return box.admin.post(f"{box.core}/pods?dryRun=All", pod)["status"]["qosClass"]
+
+    values = {"serviceAccount": {"name": "app"}}
+    app = {**APP, "resources": {"limits": {"cpu": "1", "memory": "1Gi"}}}
+    snippet = release.snippet({**values, "cpuLimit": "100m"})
+    assert quality({}, paste(snippet, app, serviceAccountName="app")) == "Guaranteed"
+
+    labels = {"app": "x"}
+    release.install({**values, "inject": {"selector": labels}})
+    unlimited = injected(box, labels, {"serviceAccountName": "app", "containers": [APP]})
+    assert "cpu" not in unlimited["initContainers"][0]["resources"]["limits"]
+    assert quality(labels, {"serviceAccountName": "app", "containers": [app]}) == "Guaranteed"
+
+
+def test_two_releases_inject_into_one_pod_or_name_their_clash(box, release):
+    labels = {"app": "x"}
+    values = {"serviceAccount": {"name": "app"}, "inject": {"selector": labels}}
+    spec = {"serviceAccountName": "app", "containers": [APP]}
+    release.install(values)
+
+    def outcome():
+        try:
+            return str([c["name"] for c in admitted(box, labels, spec).get("initContainers", [])])
+        except ApiError as error:
+            return str(error)
+
+    for mend, expected in [
+        ({}, "container leasehold for another Lease: set election"),
+        ({"election": "backup"}, "listens on the same port"),
+        ({"listen": "127.0.0.1:4042"}, "already has LEASEHOLD_URL"),
+        ({"urlVariable": "LEASEHOLD_BACKUP_URL"}, "'leasehold-backup'"),
+    ]:
+        values |= mend
+        release.run("upgrade", "--install", "second", CHART, values=values)
+        eventually(lambda expected=expected: expected in outcome(), expected, interval=0.2)
+    pod = admitted(box, labels, spec)
+    assert {variables(c)["LEASEHOLD_LEASE"] for c in pod["initContainers"]} == {"demo", "second"}
+    assert variables(pod["containers"][0]) == {
+        "LEASEHOLD_URL": "http://127.0.0.1:4040",
+        "LEASEHOLD_BACKUP_URL": "http://127.0.0.1:4042",
+    }
+
+
+def test_two_aliases_share_a_pod_or_name_their_clash(box, release):
+    chart = release.parent(TWO_ELECTIONS)
+    monitored = {"ops": {"enabled": True}}
+    for second, clash in [
+        ({"lease": {"name": "orders"}}, f"use the Lease {box.namespace}/orders"),
+        ({"listen": ":4040"}, "listen on :4040"),
+        (monitored, "listen on :4041"),
+        ({"election": "orders"}, "name their container leasehold-orders"),
+        ({"serviceAccount": {"name": "other"}}, "the same serviceAccount.name"),
+    ]:
+        with pytest.raises(HelmError, match=clash):
+            release.render({"orders": monitored, "backups": second}, chart=chart)
+
+    release.install(
+        {"orders": monitored, "backups": {"ops": {"enabled": True, "port": 4043}}}, chart=chart
+    )
+    deployment = box.admin.get(f"/apis/apps/v1/namespaces/{box.namespace}/deployments/app")
+    sidecars = admitted(box, {}, deployment["spec"]["template"]["spec"])["initContainers"]
+    assert [c["name"] for c in sidecars] == ["leasehold-orders", "leasehold-backups"]
+    assert len({c["ports"][0]["name"] for c in sidecars}) == 2
 
 
 def test_the_globalnet_values_add_no_rights(box, release):

@@ -115,7 +115,7 @@ def test_the_default_sidecar(helm):
     pod = pod_of(objects)
     sidecar = pod["initContainers"][0]
     assert sidecar["restartPolicy"] == "Always"
-    assert [key for key in sidecar if key.endswith("Probe")] == ["startupProbe"]
+    assert [key for key in sidecar if key.endswith("Probe")] == []
     assert "runAsUser" not in sidecar["securityContext"]
     assert "cpu" not in sidecar["resources"]["limits"]
     assert "ports" not in sidecar
@@ -168,6 +168,19 @@ def test_a_parent_chart_passes_its_values_and_its_replicas(helm):
         helm.render({**disabled, "replicas": 2}, chart=parent)
     with pytest.raises(HelmError, match="whole seconds"):
         helm.render({"leasehold": {"lease": {"duration": "20.5s"}}}, chart=parent)
+
+
+def test_the_seccomp_profile_is_left_to_openshift_or_taken_out_by_one_value(helm):
+    def context(objects):
+        return pod_of(objects)["initContainers"][0]["securityContext"]
+
+    assert context(helm.render(DEMO))["seccompProfile"] == {"type": "RuntimeDefault"}
+    on_openshift = context(helm.render(DEMO, "--api-versions=security.openshift.io/v1"))
+    assert "seccompProfile" not in on_openshift
+    assert on_openshift["runAsNonRoot"]
+    without = {"securityContext": {"seccompProfile": None}}
+    assert context(helm.render({**DEMO, **without})) == on_openshift
+    assert context(helm.render({"leasehold": without}, chart=helm.parent())) == on_openshift
 
 
 def test_the_pod_monitor_finds_the_ops_port(helm):

@@ -1,56 +1,21 @@
 """The chart's ValidatingAdmissionPolicy on a real API server, with pod-bound tokens."""
 
-import json
-import re
 import secrets
-from dataclasses import replace
+import threading
 
 import pytest
 
 from chart.helm import Helm
-from harness import FAST, ApiError, ControlPlane, Sandbox, eventually, throughout
+from harness import FAST, ControlPlane, Sandbox, eventually, ops_flag, throughout, tools
+from harness.fence import CONFIG_MAPS, LABEL, Pod, fence_values, refusal, write
 
 HANDOVERS = 1000
-LABEL = "example.com/role"
-CONFIG_MAPS = [{"apiGroups": [""], "resources": ["configmaps"]}]
 ALSO_THE_SIDECARS = [
     {"apiGroups": [""], "resources": ["configmaps", "events", "pods", "pods/status"]},
+    {"apiGroups": [""], "resources": ["secrets", "serviceaccounts"]},
     {"apiGroups": ["coordination.k8s.io"], "resources": ["leases"]},
 ]
-
-
-def refusal(write, *args):
-    """The policy's message, or None if the write went through."""
-    try:
-        write(*args)
-    except ApiError as error:
-        if "ValidatingAdmissionPolicy" not in str(error):
-            raise
-        return str(error)
-    return None
-
-
-class Pod:
-    """A Pod object, and the token that its containers would share."""
-
-    def __init__(self, box, name):
-        self.box = box
-        self.name = name
-        self.path = f"{box.core}/pods/{name}"
-        spec = {"serviceAccountName": "app", "containers": [{"name": "app", "image": "app"}]}
-        metadata = {"name": name, "labels": {"app": "x", LABEL: "leader"}}
-        box.admin.post(f"{box.core}/pods", {"metadata": metadata, "spec": spec})
-        self.credentials = replace(box.credentials, token=box.token(pod=name))
-        self.api = box.api_as(self.credentials.token)
-
-    def sidecar(self, *flags, **options):
-        flags = ("--admission-fence=true", *flags)
-        return self.box.sidecar(self.name, *flags, credentials=self.credentials, **options)
-
-
-def write(api, core):
-    body = {"metadata": {"generateName": "work-"}}
-    return refusal(api.post, f"{core}/configmaps", body)
+FAILING = "leasehold_admission_fence_failing"
 
 
 @pytest.fixture
@@ -59,23 +24,30 @@ def helm(box):
     return Helm(box.directory, box.namespace, box.cluster.kubeconfig)
 
 
-def install(box, helm, rules=CONFIG_MAPS, values=None, **fence):
-    fence = {"enabled": True, "rules": rules, **fence}
-    account = {"name": "app"}
-    notes = helm.install({"admissionFence": fence, "serviceAccount": account, **(values or {})})
+def await_policy(box):
     unbound = box.api_as(box.credentials.token)
     eventually(lambda: write(unbound, box.core), "the policy to take effect", interval=0.1)
-    return notes
+
+
+def install(box, helm, rules=CONFIG_MAPS, values=None, **fence):
+    helm.install({**fence_values(rules, **fence), **(values or {})})
+    await_policy(box)
+
+
+def note_of(box):
+    return f"{box.core}/serviceaccounts/demo.leasehold-fence"
+
+
+def policy_of(box, kind):
+    name = f"demo-leasehold.{box.namespace}.fence"
+    return f"/apis/admissionregistration.k8s.io/v1/validatingadmission{kind}/{name}"
 
 
 def set_holder(box, pod):
-    """Stands in for a sidecar, so that the Lease changes only when the test says so."""
-    spec = {"holderIdentity": f"{pod.name}_lh-1"}
-    if box.admin.find(box.lease_path):
-        box.admin.patch(box.lease_path, {"spec": spec})
-    else:
-        box.admin.post(box.leases, {"metadata": {"name": box.lease_name}, "spec": spec})
-    eventually(lambda: not write(pod.api, box.core), f"the policy to admit {pod.name}")
+    """A sidecar begins a term and dies, so that the Lease changes only when the test says so."""
+    sidecar = pod.sidecar()
+    sidecar.grant()
+    sidecar.kill()
 
 
 def test_no_write_goes_astray_in_a_thousand_handovers(box, helm):
@@ -123,45 +95,82 @@ def test_only_the_holder_writes_even_while_it_drains(box, helm):
     assert "held by nobody" in eventually(lambda: write(b.api, box.core), "a refusal")
 
 
-def test_a_missing_lease_denies_but_the_sidecar_recreates_it(box, helm):
+def test_no_other_account_is_refused_whatever_is_missing(box, helm):
+    def others_may_write():
+        secret = {"metadata": {"generateName": "helm-"}}
+        refused = refusal(box.admin.post, f"{box.core}/secrets", secret)
+        return not (refused or write(box.admin, box.core))
+
+    # What a values file for the last release may say.
+    install(box, helm, ALSO_THE_SIDECARS, whenLeaseMissing="Deny", namespaces=["*"])
+    assert others_may_write(), "there is no Lease yet"
+    assert refusal(box.admin.patch, f"{note_of(box)}?dryRun=All", {"secrets": []}) is None
+    install(box, helm, ALSO_THE_SIDECARS, {"events": False})
+    for path in (note_of(box), policy_of(box, "policies")):
+        box.admin.delete(path)
+        throughout(1.5, others_may_write, f"others may write without {path}")
+    helm.uninstall()
+
+
+def test_the_sidecar_recreates_a_deleted_lease_through_the_fence(box, helm):
     pod = Pod(box, "a")
     install(box, helm, ALSO_THE_SIDECARS)
-    assert "no params found" in write(pod.api, box.core)
-    # Kubernetes looks for the Lease before it looks at the account.
-    assert "no params found" in write(box.admin, box.core)
-
-    sidecar = pod.sidecar("--lease-duration=4s", "--renew-deadline=3s")
+    sidecar = pod.sidecar(timings=FAST)
     token = sidecar.grant()["token"]
-    assert write(pod.api, box.core) is None
-
-    sidecar.freeze()
     box.admin.delete(box.lease_path)
-    assert "no params found" in eventually(lambda: write(pod.api, box.core), "a refusal")
-    sidecar.thaw()
-    sidecar.wait_until(lambda status: not status["leader"], "the term to end")
-    sidecar.post("/stop?wait=0s")
+    sidecar.wait_for(leader=False)
     assert sidecar.grant()["token"] > token
-    assert write(pod.api, box.core) is None
+    assert pod.write() is None
 
 
-def test_the_lease_that_the_notes_create_opens_the_fence_to_others(box, helm):
-    notes = install(box, helm)
-    box.admin.post(box.leases, json.loads(re.search("echo '(.*)'", notes)[1]))
-    eventually(lambda: not write(box.admin, box.core), "other accounts to be admitted")
-    pod = Pod(box, "a")
-    assert "held by nobody" in write(pod.api, box.core)
-    pod.sidecar(timings=FAST).grant()
-    assert write(pod.api, box.core) is None
+@pytest.mark.parametrize("missing", ["everything", "the binding"])
+def test_no_term_begins_until_the_fence_is_in_force(box, helm, missing):
+    box.allow("serviceaccounts", ["get", "update"])
+    if missing == "the binding":
+        install(box, helm)
+        box.admin.delete(policy_of(box, "policybindings"))
+        unbound = box.api_as(box.credentials.token)
+        eventually(lambda: not write(unbound, box.core), "the policy to go")
+    a, b = Pod(box, "a"), Pod(box, "b")
+    sidecar = a.sidecar(ops_flag())
+    sidecar.wait_for_error("not in force")
+    sidecar.stays(1, leader=False)
+    assert sidecar.ops.metrics()[FAILING] == 1
+
+    install(box, helm)
+    sidecar.grant()
+    assert "held by a" in b.write()
+    assert (sidecar.status()["error"], sidecar.ops.metrics()[FAILING]) == ("", 0)
 
 
-def test_a_missing_lease_can_allow_instead(box, helm):
-    pod = Pod(box, "a")
-    set_holder(box, pod)
-    install(box, helm, whenLeaseMissing="Allow")
-    box.admin.delete(box.lease_path)
-    unbound = box.api_as(box.credentials.token)
-    eventually(lambda: not write(unbound, box.core), "the fence to open")
-    assert write(box.admin, box.core) is None
+def test_a_follower_notes_a_holder_that_is_not_leasehold(box, helm):
+    install(box, helm)
+    a, b = Pod(box, "a"), Pod(box, "b")
+    set_holder(box, a)
+    b.sidecar().wait_for(name="a")
+    box.write_lease(holderIdentity="client-go")
+    assert "held by client-go" in eventually(a.write, "a refusal")
+
+
+def test_a_follower_with_old_news_does_not_turn_the_fence_back(box, helm):
+    install(box, helm)
+    a, b, c = (Pod(box, name) for name in "abc")
+    first = a.sidecar()
+    first.grant()
+    relay, b_leads = box.relay(), threading.Event()
+
+    def lag(exchange):
+        if exchange.is_lease and b_leads.is_set():
+            exchange.hold()
+        elif exchange.is_watch or not exchange.is_lease:
+            exchange.hold(lambda: b_leads.is_set() and not exchange.is_watch)
+
+    relay.intercept = lag
+    c.sidecar("--campaign=manual", "--events=false", via=relay).wait_for(name="a")
+    first.post("/stop?rejoin=false&wait=20s")
+    b.sidecar().grant()
+    b_leads.set()
+    throughout(1, lambda: a.write() and not b.write(), "only b writes")
 
 
 def test_a_follower_may_make_only_the_sidecars_own_writes(box, helm):
@@ -173,7 +182,10 @@ def test_a_follower_may_make_only_the_sidecars_own_writes(box, helm):
     api = follower.api
 
     assert refusal(api.put, box.lease_path, box.lease()) is None
-    assert refusal(api.put, f"{box.lease_path}?dryRun=All", box.lease())
+    assert refusal(api.patch, note_of(box), {"metadata": {"labels": {"a": "b"}}}) is None
+    assert refusal(
+        api.patch, f"{box.core}/serviceaccounts/app", {"metadata": {"labels": {"a": "b"}}}
+    )
     assert refusal(api.delete, box.lease_path)
     another = {"metadata": {"name": "another"}}
     assert refusal(api.post, box.leases, another)
@@ -217,7 +229,7 @@ def test_what_the_sidecar_does_not_write_is_not_exempt(box, helm):
     assert refusal(follower.api.patch, follower.path, {"metadata": {"labels": {LABEL: None}}})
 
 
-def test_every_namespace_is_fenced_but_a_missing_lease_denies_only_where_named(box, helm):
+def test_every_namespace_is_fenced(box, helm):
     def namespace():
         name = f"other-{secrets.token_hex(4)}"
         box.admin.post("/api/v1/namespaces", {"metadata": {"name": name}})
@@ -231,45 +243,55 @@ def test_every_namespace_is_fenced_but_a_missing_lease_denies_only_where_named(b
         )
         return name
 
-    named, unnamed = namespace(), namespace()
+    other = namespace()
     holder, follower = Pod(box, "a"), Pod(box, "b")
+    install(box, helm, ALSO_THE_SIDECARS)
     set_holder(box, holder)
-    install(box, helm, ALSO_THE_SIDECARS, namespaces=[named])
-    named_core, unnamed_core = (f"/api/v1/namespaces/{name}" for name in (named, unnamed))
-    for core in (named_core, unnamed_core):
-        assert "held by a" in eventually(lambda core=core: write(follower.api, core), "a refusal")
-        assert write(holder.api, core) is None
+    assert "held by a" in write(follower.api, f"/api/v1/namespaces/{other}")
+    assert write(holder.api, f"/api/v1/namespaces/{other}") is None
     namesake = {"metadata": {"name": box.lease_name}}
-    assert refusal(follower.api.post, box.leases.replace(box.namespace, named), namesake)
-
-    box.admin.delete(box.lease_path)
-    assert "no params" in eventually(lambda: write(holder.api, named_core), "a refusal")
-    assert write(box.admin, unnamed_core) is None
-    helm.uninstall()
+    assert refusal(follower.api.post, box.leases.replace(box.namespace, other), namesake)
 
 
 class TestAlone:
     @pytest.fixture
     def box(self, tmp_path):
-        """Another test's policy would keep the API server's cache of Leases running."""
+        """Another test's policy would keep the API server's cache of its parameters running."""
         with ControlPlane(tmp_path / "cluster") as cluster, Sandbox(cluster, tmp_path) as box:
             yield box
 
-    def test_uninstalling_blocks_nothing_and_a_new_fence_sees_the_holder(self, box, helm):
+    @pytest.mark.parametrize("tool", ["helm", "kubectl"])
+    def test_a_fence_that_is_removed_is_noticed_and_works_again_once_back(self, box, helm, tool):
+        manifests = {"apiVersion": "v1", "kind": "List", "items": helm.render(fence_values())}
+
+        def put_up():
+            if tool == "helm":
+                helm.install(fence_values())
+            else:
+                tools.kubectl(box, "apply", "-f-", body=manifests)
+
+        box.allow("serviceaccounts", ["get"])
         a, b = Pod(box, "a"), Pod(box, "b")
-        install(box, helm)
-        set_holder(box, a)
-        helm.uninstall()
-        box.admin.delete(box.lease_path)
-        eventually(lambda: not write(b.api, box.core), "the fence to go")
+        put_up()
+        old = a.sidecar()
+        token = old.grant()["token"]
+
+        if tool == "helm":
+            helm.uninstall()
+        else:
+            tools.kubectl(box, "delete", "-f-", body=manifests)
+        assert box.admin.find(policy_of(box, "policies")) is None
+        old.wait_for_error("not in force")
+        assert "not in force" in old.status()["summary"]
         # Long enough for the API server to stop a cache that no policy needs.
-        throughout(2, lambda: not write(b.api, box.core), "writes pass")
+        throughout(2, lambda: not b.write(), "writes pass")
 
-        install(box, helm)
-        set_holder(box, b)
-        assert "held by b" in write(a.api, box.core)
-
-    def test_a_missing_lease_can_deny_everywhere(self, box, helm):
-        install(box, helm, namespaces=["*"])
-        refused = eventually(lambda: write(box.admin, "/api/v1/namespaces/default"), "a refusal")
-        assert "no params" in refused
+        put_up()
+        old.wait_for(token=token, error="")
+        assert "held by a" in b.write()
+        assert a.write() is None
+        new = b.sidecar()
+        old.post("/stop?rejoin=false")
+        new.grant()
+        assert "held by b" in a.write()
+        assert b.write() is None

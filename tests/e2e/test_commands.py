@@ -195,3 +195,12 @@ def test_another_servers_answer_is_never_a_yes(box, status, body):
         result = box.command("check", f"--url=http://127.0.0.1:{server.server_port}")
     assert result.returncode == 2
     assert "check --url" in result.stderr
+
+
+def test_status_can_wait_for_a_sidecar_that_is_starting(box):
+    a = box.sidecar("a", "--auth-file=secret", start=False)
+    flags = [f"--url={a.url}", "--auth-file=secret"]
+    assert box.command("status", *flags, "--wait=100ms").returncode == 2
+    waiting = box.spawn("status", [BINARY, "status", *flags, "--wait=25s"])
+    a.start()
+    assert waiting.wait(30) == 0

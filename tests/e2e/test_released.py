@@ -6,11 +6,14 @@ The timings are long, so nothing here passes by running out.
 import os
 import signal
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 
+from chart.helm import Helm
 from harness import BINARY, FAST, eventually, throughout, tools
+from harness.fence import Pod, fence_values
 
 pytestmark = pytest.mark.released
 
@@ -154,3 +157,37 @@ def test_this_exec_runs_beside_its_sidecar(box):
     throughout(1, lambda: not b.status()["leader"], "b waits")
     (box.directory / "finish").touch()
     b.grant()
+
+
+def test_its_fence_is_upgraded_under_a_live_leader(box):
+    def start(build, pod):
+        return sidecar(box, build, pod.name, "--admission-fence=true", credentials=pod.credentials)
+
+    def hand_over(holder, to):
+        box.annotate("leasehold/handover-to", to.identity)
+        holder.wait_for(state="draining")
+        holder.post("/stop")
+        to.grant()
+
+    box.allow("configmaps", ["create"])
+    helm = Helm(box.directory, box.namespace, box.cluster.kubeconfig)
+    helm.install(fence_values(), chart=RELEASED / "charts/leasehold")
+    old, new = Pod(box, "old"), Pod(box, "new")
+    leader = start("released", old)
+    token = leader.grant()["token"]
+    eventually(lambda: "held by old" in (new.write() or ""), "the release's policy")
+
+    with ThreadPoolExecutor() as pool:
+        upgrade = pool.submit(helm.install, {}, "--reuse-values")
+        while not upgrade.done():
+            assert old.write() is None
+        upgrade.result()
+    throughout(2, lambda: old.write() is None, "the leader writes")
+    successor = start("this", new)
+    eventually(lambda: ".fence" in (new.write() or ""), "the new policy to refuse the new pod")
+    assert (leader.status()["token"], old.write()) == (token, None)
+
+    hand_over(leader, successor)
+    assert (new.write(), "held by new" in old.write()) == (None, True)
+    hand_over(successor, leader)
+    eventually(lambda: new.write() and not old.write(), "the fence to follow")

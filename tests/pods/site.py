@@ -55,7 +55,14 @@ class Site(contextlib.ExitStack):
 
             labels = {"pod-security.kubernetes.io/enforce": "restricted"}
             self.create("v1", "Namespace", self.namespace, labels)
-            stack.callback(self.kubectl, "delete", "namespace", self.namespace, "--wait=false")
+            stack.callback(
+                self.kubectl,
+                "delete",
+                "namespace",
+                self.namespace,
+                "--wait=false",
+                "--ignore-not-found",
+            )
             stack.callback(self.helm.uninstall)
             self.journal = Journal(self._api, self.namespace)
             nodes = self._api.get("/api/v1/nodes")["items"]

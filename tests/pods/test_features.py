@@ -3,6 +3,7 @@
 import json
 import signal
 
+from chart.helm import TWO_ELECTIONS
 from harness import eventually
 from pods.journal import PATIENCE
 from pods.site import SHORT, container_status
@@ -148,3 +149,45 @@ def test_the_api_server_refuses_an_app_that_froze_after_its_check(site):
         return [event["message"] for event in site.get("events")["items"]]
 
     eventually(lambda: "a released the Lease" in messages(), "the old sidecar's last Event")
+
+
+def test_one_pod_holds_two_elections_under_a_quota(site):
+    site.create("v1", "ResourceQuota", "cpu", spec={"hard": {"limits.cpu": "4"}})
+    limits = {"limits": {"cpu": "500m", "memory": "64Mi"}}
+    values = {**site.values, "cpuLimit": "100m"}
+    site.helm.install(
+        {
+            "orders": values,
+            "backups": values,
+            "app": site.app("work", resources=limits),
+            "nodeSelector": site.node_selector,
+        },
+        chart=site.helm.parent(TWO_ELECTIONS),
+    )
+    pods = site.ready(2)
+    assert {site.journal.pods[pod]["status"]["qosClass"] for pod in pods} == {"Guaranteed"}
+    worker = site.journal.next_term().pod
+    first = eventually(lambda: site.holder("backups"), "a holder")
+    second = next(pod for pod in pods if pod != first)
+    site.kubectl("annotate", "lease", "backups", f"leasehold/handover-to={second}")
+    eventually(lambda: site.holder("backups") == second, "the handover")
+    assert {line.pod for line in site.journal.work()} == {site.holder("orders")} == {worker}
+
+
+def test_the_app_starts_only_once_the_sidecar_answers(site):
+    site.install(auth={"enabled": True})
+    site.pod("a", site.app("status", command=["leasehold"]), restartPolicy="Never")
+    site.wait_pod("a", lambda pod: pod["status"]["phase"] in ("Succeeded", "Failed"), "to end")
+    assert site.journal.pods["a"]["status"]["phase"] == "Succeeded"
+
+
+def test_the_fence_refuses_no_new_namespace_and_no_deletion(site):
+    rules = [{"apiGroups": [""], "resources": ["configmaps", "secrets"]}]
+    site.install(admissionFence={"enabled": True, "rules": rules})
+    site.pod("a", site.app("work"))
+    site.journal.next_term()
+    site.kubectl("delete", "pod", "a")
+    site.kubectl("delete", "lease", "demo")
+    site.kubectl("delete", "configmap", "kube-root-ca.crt")
+    eventually(lambda: site.get("configmaps/kube-root-ca.crt").get("data"), "the CA to come back")
+    site.kubectl("delete", "namespace", site.namespace, "--timeout=90s")

@@ -177,6 +177,7 @@ void Pod::start_sidecar(bool resume) {
   }
   last_yes_at_ = world_.now();
   was_told_by_this_process_ = false;
+  if (!resume) told_at_ = -1000h;  // it is another candidate, which owes the app nothing
   sidecar.start(resume);
   report_status();
 }

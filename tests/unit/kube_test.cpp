@@ -122,7 +122,7 @@ TEST_CASE("a release is an elector's only if it wrote all of it, in its own way"
 election::PodView pod_with(const std::string& patch, const std::string& app_container = "") {
   Json pod = parse_json(kPod);
   pod.merge_patch(parse_json(patch));
-  return kube::view_of_pod(pod, app_container);
+  return kube::view_of_pod(pod, {app_container, ":4041"});
 }
 
 TEST_CASE("only a native sidecar that outlasts every client is signalled in order") {
@@ -168,6 +168,8 @@ TEST_CASE("one container's exit counts only if it is known to be the whole app")
   CHECK(first_has_exited(kUrl, "").ended == Ended::app);
   CHECK(first_has_exited("", "", "first").ended == Ended::app);
   CHECK(first_has_exited("", kUrl).app_runs);
+  CHECK(
+      first_has_exited(kUrl, R"({"name":"LEASEHOLD_B_URL","value":"http://[::1]:4041"})").app_runs);
   CHECK(first_has_exited("", kUrl).ended == Ended::nothing);
   CHECK(first_has_exited("", "").ended == Ended::nothing);
   CHECK(first_has_exited(kUrl, kUrl).ended == Ended::nothing);

@@ -6,7 +6,7 @@ namespace leasehold::test {
 
 inline kube::ObjectName lease_name() { return {&kube::kLeases, "default", "demo"}; }
 inline kube::OwnPod own_pod() {
-  return {{&kube::kPods, "default", "pod-a"}, "", {"role", "leader"}};
+  return {{&kube::kPods, "default", "pod-a"}, {}, {"role", "leader"}};
 }
 
 inline constexpr const char* kLease =

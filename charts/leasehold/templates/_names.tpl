@@ -22,6 +22,31 @@
 {{ include "leasehold.leaseNamespace" . }}/{{ include "leasehold.leaseName" . }}
 {{- end }}
 
+{{/* The ServiceAccount in which the sidecars note the holder for the admission fence. */}}
+{{- define "leasehold.fenceNote" -}}
+{{ include "leasehold.leaseName" . }}.leasehold-fence
+{{- end }}
+
+{{/* It also begins the names of the sidecar's volumes. A dependency's alias is its chart's name. */}}
+{{- define "leasehold.containerName" -}}
+{{- $alias := ne .Chart.Name "leasehold" | ternary (.Chart.Name | lower | replace "_" "-") "" -}}
+{{ list "leasehold" (.Values.election | default $alias) | compact | join "-" }}
+{{- end }}
+
+{{/* A port's name has at most 15 characters. */}}
+{{- define "leasehold.opsPortName" -}}
+{{- $container := include "leasehold.containerName" . -}}
+{{ eq $container "leasehold" | ternary "leasehold-ops" (print "ops-" (sha256sum $container | trunc 8)) }}
+{{- end }}
+
+{{/* What the app's variables begin with, and where it finds the secret and the socket. */}}
+{{- define "leasehold.variablePrefix" -}}
+{{ .Values.urlVariable | default "LEASEHOLD_URL" | trimSuffix "_URL" }}
+{{- end }}
+{{- define "leasehold.appDirectory" -}}
+/run/{{ include "leasehold.variablePrefix" . | lower | replace "_" "-" }}
+{{- end }}
+
 {{- define "leasehold.accountName" -}}
 {{ .Values.serviceAccount.name | default (include "leasehold.fullname" .) }}
 {{- end }}

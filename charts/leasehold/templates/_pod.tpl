@@ -3,6 +3,7 @@ The pieces that put the sidecar in a pod. Each takes a dict:
   chart        this chart's scope; in a parent chart, .Subcharts.leasehold
   replicas     how many pods run the app; needed only with haMode: disabled
   hostNetwork  optional; true if the pod uses the node's network
+  beside       optional; the scopes of the pod's other elections, to refuse a clash with them
 All but serviceAccountName give YAML list items, so that a pod can list its own beside them.
 */}}
 
@@ -14,43 +15,47 @@ All but serviceAccountName give YAML list items, so that a pod can list its own 
 {{- $values := .chart.Values }}
 {{- if and (eq $values.haMode "disabled") (ne (toString .replicas) "1") }}
 {{- fail "haMode: disabled makes every pod a leader, so it needs replicas: 1" }}
-{{- end -}}
-- name: leasehold
+{{- end }}
+{{- range .beside }}{{ include "leasehold.refuseClash" (list $.chart .) }}{{ end }}
+{{- $name := include "leasehold.containerName" .chart -}}
+- name: {{ $name }}
   image: {{ include "leasehold.image" .chart }}
   imagePullPolicy: {{ $values.image.pullPolicy }}
   args: [run]
   restartPolicy: Always
   env:
     {{- include "leasehold.settings" .chart | nindent 4 }}
-    {{- include "leasehold.appEnv" . | nindent 4 }}
+    {{- include "leasehold.address" (merge (dict "prefix" "LEASEHOLD" "directory" "/run/leasehold") .) | nindent 4 }}
     {{- with $values.extraEnv }}{{ toYaml . | nindent 4 }}{{ end }}
   {{- if include "leasehold.opsEnabled" .chart }}
   ports:
-    - name: leasehold-ops
+    - name: {{ include "leasehold.opsPortName" .chart }}
       containerPort: {{ $values.ops.port }}
   {{- end }}
-  {{- /* No liveness probe: its SIGTERM could pass for proof that the app has exited. */}}
-  startupProbe:
-    exec:
-      command: [leasehold, status]
-    periodSeconds: 1
-    timeoutSeconds: 5
-    failureThreshold: 60
-  resources: {{- toYaml $values.resources | nindent 4 }}
-  securityContext: {{- toYaml $values.securityContext | nindent 4 }}
+  {{- /*
+  The hook holds the app back until the sidecar answers. A startup probe would too, but some kubelets
+  then never start or restart the app (kubernetes/kubernetes#132826 and #137146). A liveness probe
+  could kill the sidecar while the app still runs.
+  */}}
+  lifecycle:
+    postStart:
+      exec:
+        command: [leasehold, status, --wait, 1m]
+  resources: {{- include "leasehold.resources" (list $values.resources $values.cpuLimit) | nindent 4 }}
+  securityContext: {{- include "leasehold.securityContext" .chart | nindent 4 }}
   terminationMessagePolicy: FallbackToLogsOnError
   volumeMounts:
-    - name: leasehold-shared
+    - name: {{ $name }}-shared
       mountPath: /run/leasehold
-    - name: leasehold-account
+    - name: {{ $name }}-account
       mountPath: /var/run/secrets/kubernetes.io/serviceaccount
       readOnly: true
     {{- if $values.keepState }}
-    - name: leasehold-state
+    - name: {{ $name }}-state
       mountPath: /var/lib/leasehold
     {{- end }}
     {{- if $values.witness.secretName }}
-    - name: leasehold-witness
+    - name: {{ $name }}-witness
       mountPath: /etc/leasehold/witness
       readOnly: true
     {{- end }}
@@ -58,25 +63,27 @@ All but serviceAccountName give YAML list items, so that a pod can list its own 
 {{- end }}
 
 {{- define "leasehold.volumes" -}}
+{{- $name := include "leasehold.containerName" .chart }}
 {{- $values := .chart.Values -}}
-- name: leasehold-shared
+- name: {{ $name }}-shared
   emptyDir: {medium: Memory, sizeLimit: 1Mi}
 {{- /* The sidecar's own token, so that a pod may turn automountServiceAccountToken off. */}}
-- name: leasehold-account
+- name: {{ $name }}-account
   projected:
     sources:
-      - serviceAccountToken: {path: token, expirationSeconds: 3600}
+      {{- /* The API server extends just this lifetime, and a terminating pod's token isn't rotated. */}}
+      - serviceAccountToken: {path: token, expirationSeconds: 3607}
       - configMap:
           name: kube-root-ca.crt
           items: [{key: ca.crt, path: ca.crt}]
       - downwardAPI:
           items: [{path: namespace, fieldRef: {fieldPath: metadata.namespace}}]
 {{- if $values.keepState }}
-- name: leasehold-state
+- name: {{ $name }}-state
   emptyDir: {medium: Memory, sizeLimit: 1Mi}
 {{- end }}
 {{- with $values.witness.secretName }}
-- name: leasehold-witness
+- name: {{ $name }}-witness
   secret:
     secretName: {{ quote . }}
 {{- end }}
@@ -84,8 +91,13 @@ All but serviceAccountName give YAML list items, so that a pod can list its own 
 {{- end }}
 
 {{- define "leasehold.appEnv" -}}
+{{ include "leasehold.address" (merge (dict "prefix" (include "leasehold.variablePrefix" .chart) "directory" (include "leasehold.appDirectory" .chart)) .) }}
+{{- end }}
+
+{{/* The variables that lead to the sidecar, for a container with the shared volume at `directory`. */}}
+{{- define "leasehold.address" -}}
 {{- $values := .chart.Values }}
-{{- $url := $values.listen }}
+{{- $url := $values.listen | replace "/run/leasehold" .directory }}
 {{- if not (hasPrefix "unix:" $url) }}
 {{- $url = regexReplaceAll `^(0\.0\.0\.0)?:` $url "127.0.0.1:" | replace "[::]" "[::1]" | print "http://" }}
 {{- end }}
@@ -93,16 +105,16 @@ All but serviceAccountName give YAML list items, so that a pod can list its own 
 {{- if not (kindIs "bool" $auth) }}
 {{- $auth = or .hostNetwork $values.hostNetwork (include "leasehold.listensBeyondLoopback" .chart) }}
 {{- end -}}
-- name: LEASEHOLD_URL
+- name: {{ .prefix }}_URL
   value: {{ quote $url }}
 {{- if $auth }}
-- name: LEASEHOLD_AUTH_FILE
-  value: /run/leasehold/secret
+- name: {{ .prefix }}_AUTH_FILE
+  value: {{ .directory }}/secret
 {{- end }}
 {{- end }}
 
 {{- define "leasehold.appVolumeMounts" -}}
-- name: leasehold-shared
-  mountPath: /run/leasehold
+- name: {{ include "leasehold.containerName" .chart }}-shared
+  mountPath: {{ include "leasehold.appDirectory" .chart }}
   readOnly: true
 {{- end }}

@@ -1,67 +1,66 @@
-{{- define "leasehold.theLease" -}}
-apiGroups: [coordination.k8s.io]
-apiVersions: ["*"]
-resources: [leases]
-resourceNames: [{{ include "leasehold.leaseName" . | quote }}]
-{{- end }}
-
-{{- define "leasehold.fenceRules" -}}
-{{- range .Values.admissionFence.rules }}
-- {{ merge (deepCopy .) (dict "apiVersions" (list "*") "operations" (list "CREATE" "UPDATE" "DELETE")) | toJson }}
-{{- end }}
-{{- end }}
-
-{{- define "leasehold.fenceBinding" -}}
-apiVersion: admissionregistration.k8s.io/v1
-kind: ValidatingAdmissionPolicyBinding
-metadata:
-  name: {{ include "leasehold.globalName" .chart }}.{{ .part }}
-  labels: {{- include "leasehold.labels" .chart | nindent 4 }}
-spec:
-  policyName: {{ include "leasehold.globalName" .chart | quote }}
-  validationActions: [Deny]
-  paramRef:
-    name: {{ include "leasehold.leaseName" .chart | quote }}
-    namespace: {{ include "leasehold.leaseNamespace" .chart | quote }}
-    parameterNotFoundAction: {{ .whenMissing | default .chart.Values.admissionFence.whenLeaseMissing }}
-{{- end }}
-
+{{- /*
+The policy reads the holder from a ServiceAccount's annotation, which the sidecars keep. The API
+server's cache of Leases would freeze once the last policy that read them was removed
+(kubernetes/kubernetes#130887). That of ServiceAccounts doesn't.
+*/}}
 {{- if .Values.admissionFence.enabled }}
 {{- $namespace := include "leasehold.leaseNamespace" . }}
 {{- $name := include "leasehold.leaseName" . }}
+{{- $note := include "leasehold.fenceNote" . }}
+{{- $policy := print (include "leasehold.globalName" .) ".fence" }}
+{{- if ne (toString .Values.admissionFence.createNote) "false" }}
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: {{ quote $note }}
+  namespace: {{ quote $namespace }}
+  labels: {{- include "leasehold.labels" . | nindent 4 }}
+automountServiceAccountToken: false
+---
+{{- end }}
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
-  name: {{ include "leasehold.globalName" . | quote }}
+  name: {{ quote $policy }}
   labels: {{- include "leasehold.labels" . | nindent 4 }}
 spec:
   failurePolicy: Fail
   paramKind:
-    apiVersion: coordination.k8s.io/v1
-    kind: Lease
+    apiVersion: v1
+    kind: ServiceAccount
   matchConstraints:
     resourceRules:
-      {{- include "leasehold.fenceRules" . | trim | nindent 6 }}
-      - operations: [UPDATE]
-        {{- include "leasehold.theLease" . | nindent 8 }}
+      {{- range .Values.admissionFence.rules }}
+      - {{ merge (deepCopy .) (dict "apiVersions" (list "*") "operations" (list "CREATE" "UPDATE" "DELETE")) | toJson }}
+      {{- end }}
+      - apiGroups: [""]
+        apiVersions: [v1]
+        resources: [serviceaccounts]
+        resourceNames: [{{ quote $note }}]
+        operations: [UPDATE]
   matchConditions:
     - name: is-the-app
       expression: request.userInfo.username == "system:serviceaccount:{{ .Release.Namespace }}:{{ .Values.serviceAccount.name }}"
   variables:
     - name: pod
       expression: request.userInfo.?extra[?"authentication.kubernetes.io/pod-name"].orValue([""])[0]
+    - name: noted
+      expression: params.metadata.?annotations[?"leasehold/holder"]
     - name: holder
-      expression: string(params.spec.?holderIdentity.orValue(""))
+      expression: string(variables.noted.orValue(""))
+    # Until a sidecar has noted the holder, any pod may be the one that leads.
     - name: holds
-      expression: variables.pod != "" && variables.holder.startsWith(variables.pod + "_lh-")
+      expression: variables.pod != "" && (!variables.noted.hasValue() || variables.holder.startsWith(variables.pod + "_lh-"))
     - name: target
       expression: >-
         request.operation + " " + request.resource.group + "/" + request.resource.resource +
         "/" + request.?subResource.orValue("") + " in " + request.?namespace.orValue("")
-    - name: updatesLease
+    - name: writesLease
       expression: >-
-        variables.target == "UPDATE coordination.k8s.io/leases/ in {{ $namespace }}" &&
-        request.name == "{{ $name }}"
+        variables.target in ["CREATE coordination.k8s.io/leases/ in {{ $namespace }}", "UPDATE coordination.k8s.io/leases/ in {{ $namespace }}"] &&
+        request.?name.orValue("") == "{{ $name }}"
+    - name: updatesNote
+      expression: variables.target == "UPDATE /serviceaccounts/ in {{ $namespace }}" && request.name == "{{ $note }}"
     - name: recordsEvent
       {{- if .Values.events }}
       expression: >-
@@ -90,52 +89,29 @@ spec:
       expression: "false"
       {{- end }}
   validations:
-    - expression: variables.holds || variables.updatesLease || variables.recordsEvent || variables.dropsOwnLabel
+    - expression: variables.holds || variables.writesLease || variables.updatesNote || variables.recordsEvent || variables.dropsOwnLabel
       reason: Forbidden
       messageExpression: >-
         "the Lease {{ $namespace }}/{{ $name }} is held by " +
         (variables.holder == "" ? "nobody" : variables.holder.split("_lh-")[0]) + ", and " +
         (variables.pod == "" ? "this token is bound to no pod" : "this write is from " + string(variables.pod))
-    # A new holder repeats a dry run until this policy's cache has caught up with the Lease.
-    - expression: >-
-        !(variables.updatesLease && request.dryRun) ||
-        (variables.holds && params.metadata.resourceVersion == oldObject.metadata.resourceVersion)
+    # The holder asks with a dry run. Only a refusal proves that the policy is in force, and its
+    # message shows whether the policy's cache has caught up.
+    - expression: "!(variables.updatesNote && request.dryRun)"
       reason: Forbidden
-      message: the admission fence does not see this pod holding this version of the Lease
+      messageExpression: '"the admission fence sees version " + string(params.metadata.resourceVersion) + ";"'
 ---
-{{ include "leasehold.fenceBinding" (dict "chart" . "part" "home") }}
-  matchResources:
-    namespaceSelector:
-      matchLabels:
-        kubernetes.io/metadata.name: {{ quote $namespace }}
-    # A missing Lease denies before any expression runs, so its creation is exempt here.
-    excludeResourceRules:
-      - operations: [CREATE]
-        {{- include "leasehold.theLease" . | nindent 8 }}
-{{- with without (.Values.admissionFence.namespaces | default (list .Release.Namespace)) $namespace }}
----
-{{ include "leasehold.fenceBinding" (dict "chart" $ "part" "others") }}
-  matchResources:
-    namespaceSelector:
-      matchExpressions:
-        - key: kubernetes.io/metadata.name
-          {{- if has "*" . }}
-          operator: NotIn
-          values: [{{ quote $namespace }}]
-          {{- else }}
-          operator: In
-          values: {{ toJson . }}
-          {{- end }}
-    resourceRules: {{- include "leasehold.fenceRules" $ | trim | nindent 6 }}
-{{- end }}
----
-{{- /* A missing Lease denies every account, which must not reach namespaces that nobody named. */}}
-{{ include "leasehold.fenceBinding" (dict "chart" . "part" "everywhere" "whenMissing" "Allow") }}
-  matchResources:
-    namespaceSelector:
-      matchExpressions:
-        - key: kubernetes.io/metadata.name
-          operator: NotIn
-          values: [{{ quote $namespace }}]
-    resourceRules: {{- include "leasehold.fenceRules" . | trim | nindent 6 }}
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: {{ quote $policy }}
+  labels: {{- include "leasehold.labels" . | nindent 4 }}
+spec:
+  policyName: {{ quote $policy }}
+  validationActions: [Deny]
+  paramRef:
+    name: {{ quote $note }}
+    namespace: {{ quote $namespace }}
+    # Kubernetes looks for it before it looks at the account, so Deny would refuse everyone.
+    parameterNotFoundAction: Allow
 {{- end }}

@@ -26,7 +26,7 @@ spec:
           args: [watch]
           env: {{- include "leasehold.appEnv" $leasehold | nindent 12 }}
           volumeMounts: {{- include "leasehold.appVolumeMounts" $leasehold | nindent 12 }}
-          resources: {{- toYaml .Values.resources | nindent 12 }}
-          securityContext: {{- toYaml .Values.securityContext | nindent 12 }}
+          resources: {{- include "leasehold.resources" (list .Values.resources .Values.cpuLimit) | nindent 12 }}
+          securityContext: {{- include "leasehold.securityContext" . | nindent 12 }}
       volumes: {{- include "leasehold.volumes" $leasehold | nindent 8 }}
 {{- end }}

@@ -20,6 +20,9 @@
 {{- fail "inject.selector needs MutatingAdmissionPolicy, which this cluster doesn't serve. On Kubernetes 1.34, start the API server with --feature-gates=MutatingAdmissionPolicy=true and --runtime-config=admissionregistration.k8s.io/v1beta1=true; or remove inject.selector and paste the snippet that the chart then prints. For helm template, add --api-versions admissionregistration.k8s.io/v1beta1/MutatingAdmissionPolicy" }}
 {{- end }}
 {{- $name := include "leasehold.globalName" . }}
+{{- $lease := include "leasehold.leaseName" . }}
+{{- $container := include "leasehold.containerName" . }}
+{{- $urlVariable := print (include "leasehold.variablePrefix" .) "_URL" }}
 {{- $pod := dict "chart" . "replicas" .Values.replicas }}
 {{- $app := "object.spec.containers[variables.app]" }}
 {{- $appPath := `"/spec/containers/" + string(variables.app)` }}
@@ -48,8 +51,13 @@ spec:
         resources: [pods]
         operations: [CREATE]
   matchConditions:
-    - name: has-no-sidecar
-      expression: '!object.spec.?initContainers.orValue([]).exists(c, c.name == "leasehold")'
+    # A sidecar that is set up by its arguments is known only by its name.
+    - name: lacks-this-election
+      expression: >-
+        !object.spec.?initContainers.orValue([]).exists(c,
+          c.?env.orValue([]).exists(e, e.name == "LEASEHOLD_LEASE") ?
+          c.env.exists(e, e.name == "LEASEHOLD_LEASE" && e.?value.orValue("") == {{ toJson $lease }}) :
+          c.name == {{ toJson $container }})
   variables:
     {{- with .Values.appContainer }}
     - name: index
@@ -61,13 +69,29 @@ spec:
     # Without a name, the app is the container that has the address already, else kubectl's default
     # one, else the first.
     - name: given
-      expression: 'object.spec.containers.map(c, c.?env.orValue([]).exists(e, e.name == "LEASEHOLD_URL")).indexOf(true)'
+      expression: 'object.spec.containers.map(c, c.?env.orValue([]).exists(e, e.name == "{{ $urlVariable }}")).indexOf(true)'
     - name: preferred
       expression: 'object.spec.containers.map(c, string(c.name)).indexOf(string(object.metadata.?annotations[?"kubectl.kubernetes.io/default-container"].orValue("")))'
     - name: app
       expression: "variables.given >= 0 ? variables.given : variables.preferred >= 0 ? variables.preferred : 0"
     {{- end }}
+    - name: others
+      expression: object.spec.?initContainers.orValue([])
+    - name: clashes
+      expression: >-
+        variables.others.filter(c, c.name == {{ toJson $container }}).map(c,
+          "it already has a container " + string(c.name) + " for another Lease: set election") +
+        variables.others.filter(c, c.?env.orValue([]).exists(e,
+          e.name in ["LEASEHOLD_LISTEN", "LEASEHOLD_OPS_LISTEN"] &&
+          {{ include "leasehold.ports" . | fromYamlArray | toJson }}.exists(port, e.?value.orValue("").endsWith(port)))).map(c,
+          "its container " + string(c.name) + " listens on the same port: set listen or ops.port") +
+        {{ $app }}.?volumeMounts.orValue([]).filter(m, m.mountPath == {{ include "leasehold.appDirectory" . | toJson }}).map(m,
+          "its app already has {{ $urlVariable }} from " + string(m.name) + ": set urlVariable or appContainer")
   mutations:
+    - patchType: JSONPatch
+      jsonPatch:
+        expression: >-
+          variables.clashes.map(clash, {"": JSONPatch{}}["the Lease {{ $lease }} can't join this pod, since " + clash])
     {{- range list
       (dict "piece" "leasehold.container" "list" "object.spec.initContainers" "path" `"/spec/initContainers"`)
       (dict "piece" "leasehold.volumes" "list" "object.spec.volumes" "path" `"/spec/volumes"`)
@@ -77,6 +101,15 @@ spec:
     - patchType: JSONPatch
       jsonPatch:
         expression: |- {{- include "leasehold.appendPatches" (set . "pod" $pod) | nindent 10 }}
+    {{- end }}
+    {{- if not (or .Values.cpuLimit (dig "limits" "cpu" "" .Values.resources)) }}
+    # Without a CPU limit of its own, the sidecar would cost such a pod its class or break its quota.
+    - patchType: JSONPatch
+      jsonPatch:
+        expression: |-
+          object.spec.containers.all(c, c.?resources.?limits[?"cpu"].hasValue()) ?
+          [JSONPatch{op: "replace", path: "/spec/initContainers/" + string(size(object.spec.initContainers) - 1) + "/resources",
+            value: {{ include "leasehold.resources" (list .Values.resources "100m") | fromYaml | include "leasehold.cel" }}}] : []
     {{- end }}
 ---
 apiVersion: {{ $apiVersion }}

@@ -9,7 +9,7 @@ spec:
   selector:
     matchLabels: {{- include "leasehold.podSelector" . | nindent 6 }}
   podMetricsEndpoints:
-    - port: leasehold-ops
+    - port: {{ include "leasehold.opsPortName" . }}
       path: /metrics
       interval: {{ .Values.podMonitor.interval }}
 {{- end }}

@@ -35,6 +35,15 @@
   annotations:
     summary: {{ `"{{ $labels.pod }}` }} keeps failing to renew {{ $lease }}."
     description: The sidecar's log names the API server's error.
+{{- if .Values.admissionFence.enabled }}
+- alert: LeaseholdFenceNotInForce
+  expr: max by (lease, pod) (leasehold_admission_fence_failing{ {{- $ours -}} }) > 0
+  for: 1m
+  labels: {severity: warning}
+  annotations:
+    summary: The admission fence of {{ $lease }} is not in force.
+    description: No new term can begin. Run `leasehold status` in that pod for the cause.
+{{- end }}
 {{- end }}
 
 {{- if .Values.prometheusRule.enabled }}

@@ -34,6 +34,12 @@ subjects:
 - apiGroups: [coordination.k8s.io]
   resources: [leases]
   verbs: [create]
+{{- if .Values.admissionFence.enabled }}
+- apiGroups: [""]
+  resources: [serviceaccounts]
+  resourceNames: [{{ include "leasehold.fenceNote" . | quote }}]
+  verbs: [get, update]
+{{- end }}
 {{- if .Values.events }}
 - apiGroups: [""]
   resources: [events]

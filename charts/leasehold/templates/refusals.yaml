@@ -30,6 +30,10 @@
 {{- fail "leaderLabel and appContainer need watchPod: true" }}
 {{- end }}
 
+{{- if and $values.demo.enabled (ne (include "leasehold.variablePrefix" .) "LEASEHOLD") }}
+{{- fail "demo.enabled can't go with urlVariable: the demo's app reads LEASEHOLD_URL" }}
+{{- end }}
+
 {{- if $values.inject.selector }}
 {{- if $values.demo.enabled }}
 {{- fail "choose one of demo.enabled and inject.selector: the demo would compete with your app" }}

@@ -7,6 +7,7 @@
 #include <cstdio>
 #include <thread>
 
+#include "base/backoff.hpp"
 #include "base/files.hpp"
 #include "base/text.hpp"
 #include "cli/client/sidecar_client.hpp"
@@ -72,10 +73,22 @@ Answer next_change(SidecarClient& sidecar, const std::string& revision) {
   }
 }
 
+Answer first_status(const Options& options) {
+  SidecarClient sidecar{options};
+  const Instant deadline = BootClock::now() + options.wait.value_or(0s);
+  for (Backoff backoff{2ms, kWatchRetry};; std::this_thread::sleep_for(backoff.next())) {
+    try {
+      return sidecar.get(Target{"/status"});
+    } catch (const Error&) {
+      if (BootClock::now() >= deadline) throw;
+    }
+  }
+}
+
 }  // namespace
 
 int status(const Options& options) {
-  const Answer status = SidecarClient{options}.get(Target{"/status"});
+  const Answer status = first_status(options);
   print(options.output == "json" ? status.json : describe(status));
   return kYes;
 }

@@ -22,7 +22,7 @@ struct Options {
   std::optional<Duration> valid_for;   // check
   bool print_token = false;            // check
   std::optional<std::uint64_t> token;  // check, stop
-  std::optional<Duration> wait;        // check, stop
+  std::optional<Duration> wait;        // status, check, stop
   std::optional<bool> rejoin;          // stop
   std::optional<Duration> heartbeat;   // start, exec
   std::vector<std::string> command;    // exec

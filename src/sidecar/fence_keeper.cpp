@@ -1,0 +1,86 @@
+#include "sidecar/fence_keeper.hpp"
+
+#include <thread>
+
+#include "base/backoff.hpp"
+
+namespace leasehold::sidecar {
+namespace {
+
+constexpr Duration kFenceCheckPeriod = 5s;
+// A new holder notes itself, and a crowd of writes would only slow it.
+constexpr Duration kHolderHeadStart = 100ms;
+// The policy's cache is expected to lag behind a write.
+constexpr Duration kFenceLag = 500ms;
+
+}  // namespace
+
+FenceKeeper::FenceKeeper(const kube::ObjectName& lease, kube::Watch::Timing timing,
+                         kube::Credentials& credentials, api::Election& election, Log& log)
+    : fence_(kube::fence_of(lease)),
+      timing_(timing),
+      connection_(credentials),
+      election_(election),
+      log_(log) {}
+
+void FenceKeeper::run() {
+  bool is_behind = false;
+  while (true) {
+    if (changed_.wait(BootClock::now() + kFenceCheckPeriod)) {
+      std::this_thread::sleep_for(kHolderHeadStart);
+      changed_.lower();
+      is_behind = true;
+    }
+    const election::Token term = election_.submit(election::Tick{}).status().role.token;
+    std::unique_lock lock{mutex_};
+    const kube::FenceNote note = latest_;
+    lock.unlock();
+    if (term != 0) {
+      check_as_leader({note.holder, term});
+    } else if (is_behind) {
+      is_behind = !update_as_follower(note);
+    }
+  }
+}
+
+void FenceKeeper::see(std::string_view holder, election::Version version) {
+  const std::scoped_lock lock{mutex_};
+  if (holder == latest_.holder && (latest_.version != 0 || version == 0)) return;
+  latest_ = {std::string{holder}, version};
+  changed_.raise();
+}
+
+void FenceKeeper::check_as_leader(const kube::FenceNote& note) {
+  const Instant patience = BootClock::now() + kFenceLag;
+  for (Backoff backoff{10ms, kFenceLag};; std::this_thread::sleep_for(backoff.next())) {
+    const api::View view = election_.submit(election::Tick{});
+    if (view.status().role.token != note.version) return;
+    const Instant deadline =
+        std::min(view.now + timing_.request_timeout, view.status().valid_until);
+    const election::Replied reply = claim_fence(note, fence_, connection_, deadline);
+    // An API server that doesn't answer says nothing of the fence.
+    if (reply.outcome == election::Outcome::unknown || reply.retry_after > 0s) return;
+    if (reply.outcome == election::Outcome::done || view.now >= patience) {
+      election_.submit(election::FenceChecked{reply.error});
+      return;
+    }
+  }
+}
+
+bool FenceKeeper::update_as_follower(const kube::FenceNote& note) {
+  try {
+    update_fence(note, fence_, connection_, BootClock::now() + timing_.request_timeout);
+    return true;
+  } catch (const kube::Refusal& refusal) {
+    if (refusal.status == 409) {
+      changed_.raise();  // another pod wrote first, most likely the same
+    } else {
+      log_.problem("cannot keep the admission fence", refusal.what());
+    }
+  } catch (const Error& error) {
+    log_.problem("cannot keep the admission fence", error.what());
+  }
+  return false;
+}
+
+}  // namespace leasehold::sidecar
