@@ -13,6 +13,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"math/rand/v2"
 	"net"
 	"net/http"
 	"net/url"
@@ -50,6 +51,7 @@ type Client struct {
 	options          Options
 	network, address string
 	transport        *http.Transport
+	owner            string // tells Run's grants and stops from those of anything else in the pod
 
 	running    atomic.Bool
 	campaigned atomic.Bool          // Run has been called, so only its terms permit anything
@@ -115,7 +117,7 @@ func New(options Options) (*Client, error) {
 	if !ok {
 		return nil, fmt.Errorf("leasehold: URL %q must be http://HOST:PORT or unix:PATH", options.URL)
 	}
-	c := &Client{options: options, network: network, address: address}
+	c := &Client{options: options, network: network, address: address, owner: randomOwner()}
 	c.transport = &http.Transport{ // with no Proxy, so proxy variables are ignored
 		DialContext:         func(ctx context.Context, _, _ string) (net.Conn, error) { return c.dial(ctx) },
 		DisableCompression:  true,
@@ -124,6 +126,8 @@ func New(options Options) (*Client, error) {
 	}
 	return c, nil
 }
+
+func randomOwner() string { return fmt.Sprintf("go-%016x", rand.Uint64()) }
 
 func parseURL(text string) (network, address string, ok bool) {
 	if path, found := strings.CutPrefix(text, "unix:"); found {
@@ -154,8 +158,14 @@ func (c *Client) dial(ctx context.Context) (net.Conn, error) {
 
 func (c *Client) newRequest(ctx context.Context, method, target string) (*http.Request, error) {
 	request, err := http.NewRequestWithContext(ctx, method, "http://localhost"+target, nil)
-	if err != nil || c.options.AuthFile == "" {
-		return request, err
+	if err != nil {
+		return nil, err
+	}
+	if c.campaigned.Load() {
+		request.Header.Set("Leasehold-Owner", c.owner)
+	}
+	if c.options.AuthFile == "" {
+		return request, nil
 	}
 	// Read each time, because the sidecar creates the file and may not have started yet.
 	secret, err := os.ReadFile(c.options.AuthFile)

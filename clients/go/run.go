@@ -49,7 +49,7 @@ func (c *Client) Run(ctx context.Context, lead func(term context.Context) error)
 	defer c.running.Store(false)
 	defer c.transport.CloseIdleConnections()
 
-	// Our confirmations would also give up the grants that /fence handed out earlier.
+	// Our confirmations can release the Lease, so writes that /fence permitted must be over first.
 	c.fenced.Lock()
 	c.campaigned.Store(true)
 	c.fenced.Unlock()

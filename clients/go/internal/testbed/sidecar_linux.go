@@ -50,6 +50,7 @@ func (b *Bed) Sidecar(identity string, settings ...string) *Sidecar {
 		"LEASEHOLD_AUTH_FILE=" + s.Options.AuthFile,
 		"LEASEHOLD_CAMPAIGN=manual",
 		"LEASEHOLD_EVENTS=false",
+		"LEASEHOLD_ASSUME_NEW=true",
 		"LEASEHOLD_LEASE_DURATION=60s", "LEASEHOLD_RENEW_DEADLINE=45s", "LEASEHOLD_RETRY_PERIOD=500ms",
 	}, settings...)
 
