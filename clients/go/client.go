@@ -1,7 +1,7 @@
 // Package leasehold runs a controller only while its pod holds a Kubernetes Lease, through the
 // leasehold sidecar.
 //
-// [Run] calls a function once for each term of leadership. [Transport] and [RequireLeader] keep
+// [Run] calls a function once for each term of leadership. [TermTransport], [Transport] and [Do] keep
 // writes inside a term.
 package leasehold
 
@@ -22,6 +22,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"leasehold/clients/go/internal/env"
 )
 
 const (
@@ -42,6 +44,14 @@ type Options struct {
 	// Heartbeat is how long this process may be silent during Run before the sidecar gives up on
 	// it. The default is 15 s.
 	Heartbeat time.Duration
+	// StopTimeout is how long the work of a term may take to stop. After that the process exits with
+	// status 1, which frees the Lease. The default is $LEASEHOLD_STOP_TIMEOUT, else no limit, which
+	// is also what a negative value means.
+	StopTimeout time.Duration
+	// Lease, as NAME or NAMESPACE/NAME, makes Run fail if the sidecar campaigns for another one.
+	Lease string
+	// OnStatus is told of each status that Run receives, in order. It must not block.
+	OnStatus func(Status)
 	// Logger is told when the sidecar can't be reached. The default is slog.Default().
 	Logger *slog.Logger
 }
@@ -78,11 +88,19 @@ type Status struct {
 type answer struct {
 	Status
 	ValidForMs int64 `json:"validForMs"`
+	HeldForMs  int64 `json:"heldForMs"`
 	WaitedMs   int64 `json:"waitedMs"`
 }
 
 func (a answer) grantEnd(requestSent bootTime) bootTime {
 	return requestSent.add(time.Duration(a.WaitedMs+a.ValidForMs) * time.Millisecond)
+}
+
+func (a answer) holdEnd(requestSent bootTime) bootTime {
+	if a.HeldForMs == 0 {
+		return 0
+	}
+	return requestSent.add(time.Duration(a.WaitedMs+a.HeldForMs) * time.Millisecond)
 }
 
 // A refusal is the sidecar's answer to a request that it won't serve.
@@ -106,12 +124,16 @@ func refusalOf(response *http.Response) error {
 
 // New checks the options. It doesn't contact the sidecar, which may start later.
 func New(options Options) (*Client, error) {
-	options.URL = cmp.Or(options.URL, os.Getenv("LEASEHOLD_URL"), defaultURL)
+	options.URL = cmp.Or(env.URL(options.URL), defaultURL)
 	options.AuthFile = cmp.Or(options.AuthFile, os.Getenv("LEASEHOLD_AUTH_FILE"))
 	options.Heartbeat = cmp.Or(options.Heartbeat, defaultHeartbeat).Truncate(time.Millisecond)
 	options.Logger = cmp.Or(options.Logger, slog.Default())
 	if options.Heartbeat < minHeartbeat {
 		return nil, fmt.Errorf("leasehold: Heartbeat must be at least %v", minHeartbeat)
+	}
+	var err error
+	if options.StopTimeout, err = env.StopTimeout(options.StopTimeout, env.Never); err != nil {
+		return nil, err
 	}
 	network, address, ok := parseURL(options.URL)
 	if !ok {
@@ -139,6 +161,16 @@ func parseURL(text string) (network, address string, ok bool) {
 	}
 	bare := strings.TrimSuffix(text, "/") == "http://"+parsed.Host
 	return "tcp", parsed.Host, bare && parsed.Hostname() != "" && parsed.Port() != ""
+}
+
+// checkLease passes a sidecar that names no Lease, as the fake doesn't.
+func (c *Client) checkLease(actual string) error {
+	wanted := c.options.Lease
+	if wanted == "" || actual == "" || actual == wanted || strings.HasSuffix(actual, "/"+wanted) {
+		return nil
+	}
+	return fmt.Errorf("leasehold: this program elects on the Lease %q, but the sidecar's is %q; "+
+		"make them the same, or pods without a sidecar would lead too", wanted, actual)
 }
 
 // Status asks the sidecar what it sees.

@@ -34,6 +34,8 @@ var (
 type gateKey struct{}
 
 // SetDefault sets the gate for contexts that have none. Without one, and with nil, they are refused.
+// A Client as the default permits them in any of its terms, since nothing tells it which term they
+// come from. [TermTransport] does tell.
 func SetDefault(gate Gate) {
 	gate = refusingIfNil(gate)
 	defaultGate.Store(&gate)
@@ -50,7 +52,8 @@ func RequireLeader(ctx context.Context) error {
 	return asNotLeader(gateOf(ctx).RequireLeader(ctx))
 }
 
-func gateOf(ctx context.Context) Gate {
+// ownGate returns nil if ctx has none.
+func ownGate(ctx context.Context) Gate {
 	if ctx == nil {
 		return nilGate
 	}
@@ -58,6 +61,13 @@ func gateOf(ctx context.Context) Gate {
 	case *term: // spares the usual case a search for the interface's methods
 		return gate
 	case Gate:
+		return gate
+	}
+	return nil
+}
+
+func gateOf(ctx context.Context) Gate {
+	if gate := ownGate(ctx); gate != nil {
 		return gate
 	}
 	if gate := defaultGate.Load(); gate != nil {
@@ -125,12 +135,12 @@ func (c *Client) fence(ctx context.Context) (bootTime, error) {
 	return end, nil
 }
 
-func (c *Client) admitWrite(ctx context.Context) (*grant, func(), error) {
+func (c *Client) admit(ctx context.Context) (permit, error) {
 	if gate := c.localGate(ctx); gate != nil {
-		return admitWrite(ctx, gate)
+		return admit(ctx, gate)
 	}
 	if !c.fenced.TryRLock() { // Run is starting
-		return nil, nil, ErrNotLeader
+		return permit{}, ErrNotLeader
 	}
 	end, err := c.fence(ctx)
 	if err == nil && c.campaigned.Load() {
@@ -138,8 +148,8 @@ func (c *Client) admitWrite(ctx context.Context) (*grant, func(), error) {
 	}
 	if err != nil {
 		c.fenced.RUnlock()
-		return nil, nil, err
+		return permit{}, err
 	}
-	g := newGrant(end)
-	return g, func() { g.giveUp(); c.fenced.RUnlock() }, nil
+	g := newGrant(context.Background(), end)
+	return permit{g, g.over, func() { g.giveUp(); c.fenced.RUnlock() }}, nil
 }

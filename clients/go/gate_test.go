@@ -54,11 +54,11 @@ func TestNilAndBrokenGatesRefuse(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			leasehold.SetDefault(leasehold.AlwaysLeader())
-			ctx := leasehold.WithGate(t.Context(), gate)
+			ctx := leasehold.WithGate(testbed.Context(t), gate)
 			wantRefusal(t, leasehold.RequireLeader(ctx))
 			wantRefusal(t, send(ctx, answering, http.MethodPost))
 			leasehold.SetDefault(gate)
-			wantRefusal(t, leasehold.RequireLeader(t.Context()))
+			wantRefusal(t, leasehold.RequireLeader(testbed.Context(t)))
 		})
 	}
 	leasehold.SetDefault(leasehold.AlwaysLeader())
@@ -68,9 +68,9 @@ func TestNilAndBrokenGatesRefuse(t *testing.T) {
 
 func TestTheInnermostGateDecides(t *testing.T) {
 	t.Cleanup(func() { leasehold.SetDefault(nil) })
-	wantRefusal(t, leasehold.RequireLeader(t.Context()))
+	wantRefusal(t, leasehold.RequireLeader(testbed.Context(t)))
 	leasehold.SetDefault(leasehold.AlwaysLeader())
-	testbed.Must(t, leasehold.RequireLeader(t.Context()))
+	testbed.Must(t, leasehold.RequireLeader(testbed.Context(t)))
 
 	_, a, term := fakeTerm(t)
 	a.cancel()
@@ -80,7 +80,7 @@ func TestTheInnermostGateDecides(t *testing.T) {
 	if token := tokenOf(overridden); token != 1 {
 		t.Fatalf("the token is %d", token)
 	}
-	if _, ok := leasehold.Token(t.Context()); ok {
+	if _, ok := leasehold.Token(testbed.Context(t)); ok {
 		t.Fatal("a token outside a term")
 	}
 }
@@ -102,7 +102,7 @@ func TestTheDefaultCanChangeWhileInUse(t *testing.T) {
 			defer group.Done()
 			for range 1000 {
 				leasehold.SetDefault(gate)
-				if err := leasehold.RequireLeader(t.Context()); err != nil {
+				if err := leasehold.RequireLeader(testbed.Context(t)); err != nil {
 					t.Error(err)
 				}
 			}
@@ -129,15 +129,15 @@ func TestBadOptionsAreNamed(t *testing.T) {
 
 func TestMisuseOfRunIsAnError(t *testing.T) {
 	fake, a, _ := fakeTerm(t)
-	if a.client.Run(t.Context(), func(context.Context) error { return nil }) == nil {
+	if a.client.Run(testbed.Context(t), func(context.Context) error { return nil }) == nil {
 		t.Error("two Runs at once")
 	}
-	if fake.Client().Run(t.Context(), nil) == nil {
+	if fake.Client().Run(testbed.Context(t), nil) == nil {
 		t.Error("a nil function")
 	}
 	other := leaseholdtest.New(t)
 	other.Grant()
-	if other.Client().Run(t.Context(), func(context.Context) error { runtime.Goexit(); return nil }) == nil {
+	if other.Client().Run(testbed.Context(t), func(context.Context) error { runtime.Goexit(); return nil }) == nil {
 		t.Error("runtime.Goexit")
 	}
 }
@@ -158,7 +158,7 @@ func BenchmarkRequireLeader(b *testing.B) {
 	for name, ctx := range map[string]context.Context{"term": term, "derived": derived, "default": context.Background()} {
 		b.Run(name, func(b *testing.B) {
 			b.ReportAllocs()
-			for b.Loop() {
+			for range b.N {
 				if err := leasehold.RequireLeader(ctx); err != nil {
 					b.Fatal(err)
 				}

@@ -1,3 +1,3 @@
 module leasehold/clients/go
 
-go 1.24
+go 1.22

@@ -17,9 +17,9 @@ type grant struct {
 	awakeEnd atomic.Int64 // the same instant by awake(), unless the machine is suspended first
 }
 
-func newGrant(end bootTime) *grant {
+func newGrant(within context.Context, end bootTime) *grant {
 	g := &grant{}
-	g.over, g.giveUp = context.WithCancel(context.Background())
+	g.over, g.giveUp = context.WithCancel(within)
 	g.setEnd(end)
 	go func() {
 		for g.live() {

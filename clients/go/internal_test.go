@@ -9,7 +9,7 @@ import (
 
 // After a suspend, the grant has run out while Go's monotonic clock says that it hasn't.
 func TestASuspendEndsTheTerm(t *testing.T) {
-	term := newTerm(t.Context(), 1, bootNow().add(50*time.Millisecond))
+	term := new(Client).newTerm(context.Background(), 1, bootNow().add(50*time.Millisecond))
 	term.grant.awakeEnd.Store(int64(awake() + time.Hour))
 	select {
 	case <-term.Done():
@@ -21,10 +21,10 @@ func TestASuspendEndsTheTerm(t *testing.T) {
 }
 
 func TestAWriteIsRefusedAfterASuspendEvenBeforeTheTimerFires(t *testing.T) {
-	term := newTerm(t.Context(), 1, bootNow().add(time.Hour))
+	term := new(Client).newTerm(context.Background(), 1, bootNow().add(time.Hour))
 	defer term.grant.giveUp()
 	term.grant.end.Store(int64(bootNow()))
-	if _, _, err := term.admitWrite(term); !errors.Is(err, ErrNotLeader) {
+	if _, err := term.admit(); !errors.Is(err, ErrNotLeader) {
 		t.Fatalf("got %v", err)
 	}
 	if cause := context.Cause(term); cause != RenewFailed {
@@ -33,7 +33,7 @@ func TestAWriteIsRefusedAfterASuspendEvenBeforeTheTimerFires(t *testing.T) {
 }
 
 func TestALateRenewalDoesNotReviveAGrant(t *testing.T) {
-	grant := newGrant(bootNow())
+	grant := newGrant(context.Background(), bootNow())
 	grant.extend(bootNow().add(time.Hour))
 	if grant.live() || grant.liveUnlessSuspended() {
 		t.Fatal("it is live")

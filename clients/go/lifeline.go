@@ -26,6 +26,7 @@ type lifeline struct {
 type report struct {
 	Status
 	grantEnd bootTime
+	holdEnd  bootTime // how long the Lease is kept for us during a drain
 	err      error
 }
 
@@ -92,7 +93,7 @@ func (c *Client) stream(open context.Context, deliver func(report)) error {
 		if err := json.Unmarshal(data, &a); err != nil {
 			return fmt.Errorf("reading the sidecar's stream: %w", err)
 		}
-		deliver(report{Status: a.Status, grantEnd: a.grantEnd(sent)})
+		deliver(report{Status: a.Status, grantEnd: a.grantEnd(sent), holdEnd: a.holdEnd(sent)})
 	}
 	return cmp.Or(lines.Err(), errors.New("the sidecar ended the stream"))
 }

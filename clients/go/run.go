@@ -75,7 +75,8 @@ type campaign struct {
 	retryDelay time.Duration
 	complaint  string // the last error logged
 
-	term     *term // from its start until nothing of it runs
+	term     *term           // from its start until nothing of it runs
+	ending   <-chan struct{} // the term's Done, until we have acted on it
 	finished chan error
 	failure  error
 
@@ -106,6 +107,12 @@ func (c *campaign) run() error {
 		select {
 		case r := <-c.line.reports:
 			c.observe(r)
+		case <-c.ending:
+			c.ending = nil
+			// If our timer ended it, the sidecar's is about to, and will record the true reason.
+			if context.Cause(c.term) != RenewFailed {
+				c.announceStop()
+			}
 		case err := <-c.finished:
 			c.finish(err)
 		case <-c.patience:
@@ -143,21 +150,39 @@ func (c *campaign) observe(r report) {
 	if r.Leader && r.Token != c.told {
 		c.told, c.unconfirmed = r.Token, true
 	}
+	if onStatus := c.client.options.OnStatus; onStatus != nil {
+		onStatus(r.Status)
+	}
+	if err := c.client.checkLease(r.Lease); err != nil {
+		c.failure = err
+		r = report{} // and its grants are not for us
+	}
 	switch {
 	case c.term == nil:
 	case r.Leader && r.Token == c.term.token:
-		c.term.grant.extend(r.grantEnd)
+		c.term.renew(r.grantEnd)
+		c.announceStop()
 	case r.Leader || r.Reason == "":
-		c.term.end(LeaseLost)
-	default:
+		c.term.lose(LeaseLost)
+	case r.holdEnd.left() > 0:
+		c.term.hold.extend(r.holdEnd)
 		c.term.end(Reason(r.Reason))
+	default:
+		c.term.lose(Reason(r.Reason))
+	}
+}
+
+// announceStop has the sidecar show "draining" if it still shows a term that has ended here. A
+// failure costs only that, and a sidecar without the route answers 404.
+func (c *campaign) announceStop() {
+	if c.term.Err() != nil && c.latest.Leader && c.latest.Token == c.term.token {
+		_, _ = c.client.call(context.Background(), http.MethodPost, fmt.Sprintf("/drain?token=%d", c.term.token))
 	}
 }
 
 func (c *campaign) begin() {
-	c.term = newTerm(c.ctx, c.latest.Token, c.latest.grantEnd)
-	c.term.client = c.client
-	c.spent, c.patience = c.term.token, nil
+	c.term = c.client.newTerm(c.ctx, c.latest.Token, c.latest.grantEnd)
+	c.spent, c.patience, c.ending = c.term.token, nil, c.term.Done()
 	c.client.term.Store(c.term)
 	go c.term.run(c.lead, c.finished)
 }
@@ -172,7 +197,7 @@ func (c *campaign) finish(err error) {
 	if c.term.token == 0 {
 		c.latest = report{} // await the next event, or a function that returns at once would spin
 	}
-	c.term = nil
+	c.term, c.ending = nil, nil
 }
 
 func (c *campaign) confirm() {
@@ -228,7 +253,7 @@ func (c *campaign) reattach() {
 // attaches again without waiting for the term, so that a restarted sidecar waits for it too.
 func (c *campaign) lose(err error) {
 	if c.term != nil {
-		c.term.end(SidecarLost)
+		c.term.lose(SidecarLost)
 	}
 	var refused *refusal
 	if errors.As(err, &refused) && refused.isLasting() {

@@ -11,6 +11,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"syscall"
@@ -238,6 +239,17 @@ func TestAWrongSecretEndsRun(t *testing.T) {
 	}
 }
 
+func TestRunRefusesASidecarOfAnotherLease(t *testing.T) {
+	bed := testbed.New(t)
+	sidecar := bed.Sidecar("a", "LEASEHOLD_CAMPAIGN=auto")
+	sidecar.WaitForState("leader")
+	sidecar.Options.Lease = "elsewhere/" + bed.Lease
+	a := startApp(t, sidecar.Client())
+	if err := a.wait(); err == nil || !strings.Contains(err.Error(), bed.Namespace+"/"+bed.Lease) || !a.hasNoNewTerm() {
+		t.Fatalf("Run returned %v", err)
+	}
+}
+
 func TestWithoutHAEveryTermHasTokenZero(t *testing.T) {
 	sidecar := testbed.New(t).Sidecar("a", "LEASEHOLD_HA_MODE=disabled", "LEASEHOLD_CAMPAIGN=auto")
 	a := startApp(t, sidecar.Client())
@@ -257,10 +269,10 @@ func TestWithoutRunTheGateAsksTheSidecar(t *testing.T) {
 	leader.WaitForState("leader")
 	follower := bed.Sidecar("b", "LEASEHOLD_CAMPAIGN=auto")
 	client := leader.Client()
-	testbed.Must(t, client.RequireLeader(t.Context()))
-	wantRefusal(t, follower.Client().RequireLeader(t.Context()))
+	testbed.Must(t, client.RequireLeader(testbed.Context(t)))
+	wantRefusal(t, follower.Client().RequireLeader(testbed.Context(t)))
 	leader.Kill()
-	wantRefusal(t, client.RequireLeader(t.Context()))
+	wantRefusal(t, client.RequireLeader(testbed.Context(t)))
 }
 
 func TestAStopWaitsForAWriteToTheAPIServer(t *testing.T) {
@@ -315,7 +327,7 @@ func TestAWriteIsCutOffWhenItsGrantEnds(t *testing.T) {
 				return nil, request.Context().Err()
 			})
 			result := make(chan error)
-			go func() { result <- send(leasehold.WithGate(t.Context(), client), hang, http.MethodPut) }()
+			go func() { result <- send(leasehold.WithGate(testbed.Context(t), client), hang, http.MethodPut) }()
 			wantRefusal(t, testbed.Receive(t, result, "the write to end"))
 			testbed.Receive(t, cut, "the request to be cancelled")
 		})
@@ -327,7 +339,7 @@ func TestChildApp(t *testing.T) {
 	if os.Getenv("TEST_CHILD_APP") == "" {
 		t.Skip("only a subprocess")
 	}
-	t.Fatal(leasehold.Run(t.Context(), func(term context.Context) error {
+	t.Fatal(leasehold.Run(testbed.Context(t), func(term context.Context) error {
 		// It outlives us, and must not keep the lifeline open. It ends with its input.
 		child := exec.Command("cat")
 		child.Stdin = os.NewFile(3, "kept open by the test")
@@ -348,12 +360,9 @@ type childApp struct {
 	output *bufio.Scanner
 }
 
-func startChildApp(t *testing.T, sidecar *testbed.Sidecar, mode string) childApp {
+func startChildApp(t *testing.T, sidecar *testbed.Sidecar, mode string, settings ...string) childApp {
 	command := testbed.Command(os.Args[0], "-test.run=^TestChildApp$", "-test.timeout=1m")
-	command.Env = []string{
-		"TEST_CHILD_APP=" + mode, "PATH=" + os.Getenv("PATH"),
-		"LEASEHOLD_URL=" + sidecar.Options.URL, "LEASEHOLD_AUTH_FILE=" + sidecar.Options.AuthFile,
-	}
+	command.Env = slices.Concat(sidecar.AppEnv(), settings, []string{"TEST_CHILD_APP=" + mode, "PATH=" + os.Getenv("PATH")})
 	input, _ := command.StdinPipe()
 	output, _ := command.StdoutPipe()
 	catInput, keptOpen, err := os.Pipe()

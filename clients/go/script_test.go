@@ -3,7 +3,6 @@ package leasehold_test
 import (
 	"context"
 	"fmt"
-	"log/slog"
 	"net/http"
 	"net/http/httptest"
 	"runtime"
@@ -21,6 +20,7 @@ type script struct {
 	app     *app
 	streams chan stream
 	stops   chan string // the query of each POST /stop
+	drains  chan string
 	answers chan int
 }
 
@@ -32,6 +32,7 @@ type stream struct {
 func newScript(t *testing.T) *script {
 	t.Parallel()
 	s := &script{t: t, streams: make(chan stream, 100), stops: make(chan string, 100), answers: make(chan int, 1)}
+	s.drains = make(chan string, 100)
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch r.URL.Path {
 		case "/stop":
@@ -42,6 +43,9 @@ func newScript(t *testing.T) *script {
 			s.stops <- r.URL.RawQuery
 			w.WriteHeader(status)
 			fmt.Fprint(w, `{"code":"stale_token"}`)
+		case "/drain":
+			s.drains <- r.URL.RawQuery
+			http.NotFound(w, r)
 		case "/start":
 			lines := make(chan string, 100)
 			s.streams <- stream{lines, r.Context().Done()}
@@ -57,7 +61,7 @@ func newScript(t *testing.T) *script {
 		}
 	}))
 	t.Cleanup(server.Close)
-	client, err := leasehold.New(leasehold.Options{URL: server.URL, Logger: slog.New(slog.DiscardHandler)})
+	client, err := leasehold.New(leasehold.Options{URL: server.URL, Logger: testbed.Quiet})
 	testbed.Must(t, err)
 	s.app = startApp(t, client)
 	return s

@@ -10,7 +10,7 @@ import (
 // context ended first, and it matches [ErrNotLeader].
 type Reason string
 
-// The sidecar's reasons, and two that only the client can know.
+// The sidecar's reasons, and three that only the client can know.
 const (
 	StopRequested Reason = "stop_requested" // POST /stop
 	Shutdown      Reason = "shutdown"       // the sidecar was signalled
@@ -19,6 +19,7 @@ const (
 	RenewFailed   Reason = "renew_failed"   // the grant ran out: no API server, or a frozen sidecar
 	LeaseLost     Reason = "lease_lost"     // the Lease was deleted or taken
 	SidecarLost   Reason = "sidecar_lost"   // the connection to the sidecar broke
+	Resigned      Reason = "resigned"       // the app called Resign
 	Returned      Reason = "returned"       // the term's function returned
 )
 
@@ -53,17 +54,47 @@ type term struct {
 	end    context.CancelCauseFunc
 	client *Client
 	token  int64
-	grant  *grant
+	grant  *grant // for the term's own writes; not extended once the term has ended
+	hold   *grant // for clean-up writes; extended for as long as the Lease is kept for us
+
+	stopDeadline func() bootTime // fixed by the first call after the term has ended
+	returned     context.Context // ends when Run's function has returned
+	noteReturn   context.CancelFunc
+	settled      chan struct{} // closed when nothing of the term runs
 
 	admitting sync.Mutex // orders the start of each write before the wait for all of them
 	writes    sync.WaitGroup
 }
 
-func newTerm(parent context.Context, token int64, grantEnd bootTime) *term {
-	t := &term{token: token, grant: newGrant(grantEnd)}
+func (c *Client) newTerm(parent context.Context, token int64, grantEnd bootTime) *term {
+	background := context.Background()
+	t := &term{
+		client:       c,
+		token:        token,
+		grant:        newGrant(background, grantEnd),
+		hold:         newGrant(background, grantEnd),
+		stopDeadline: sync.OnceValue(func() bootTime { return bootNow().add(c.options.StopTimeout) }),
+		settled:      make(chan struct{}),
+	}
 	t.Context, t.end = context.WithCancelCause(parent)
+	t.returned, t.noteReturn = context.WithCancel(background)
 	context.AfterFunc(t.grant.over, func() { t.end(RenewFailed) })
+	context.AfterFunc(t.Context, t.exitIfOverdue)
 	return t
+}
+
+// renew leaves the grant of an ended term to run out, which cuts off a write that gets no reply.
+func (t *term) renew(end bootTime) {
+	t.hold.extend(end)
+	if t.Err() == nil {
+		t.grant.extend(end)
+	}
+}
+
+// lose ends the term with no time for a clean-up.
+func (t *term) lose(reason Reason) {
+	t.hold.giveUp()
+	t.end(reason)
 }
 
 func (t *term) Value(key any) any {
@@ -87,14 +118,23 @@ func (t *term) refuse() error {
 	return asNotLeader(context.Cause(t))
 }
 
-func (t *term) admitWrite(context.Context) (*grant, func(), error) {
+func (t *term) admit() (permit, error) {
+	return t.admitIf(func() error {
+		if !t.grant.live() || t.Err() != nil {
+			return t.refuse()
+		}
+		return nil
+	}, t.grant, t.Context)
+}
+
+func (t *term) admitIf(check func() error, g *grant, revoked context.Context) (permit, error) {
 	t.admitting.Lock()
 	defer t.admitting.Unlock()
-	if !t.grant.live() || t.Err() != nil {
-		return nil, nil, t.refuse()
+	if err := check(); err != nil {
+		return permit{}, err
 	}
 	t.writes.Add(1)
-	return t.grant, t.writes.Done, nil
+	return permit{g, revoked, t.writes.Done}, nil
 }
 
 // run returns once lead has returned and every write has been answered or cut off.
@@ -107,9 +147,12 @@ func (t *term) run(lead func(context.Context) error, finished chan<- error) {
 		}
 		t.admitting.Lock()
 		t.end(Returned)
+		t.noteReturn()
 		t.admitting.Unlock()
 		t.writes.Wait()
 		t.grant.giveUp()
+		t.hold.giveUp()
+		close(t.settled)
 		finished <- err
 	}()
 	err = lead(t)

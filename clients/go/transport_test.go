@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"testing/iotest"
 	"time"
 
 	leasehold "leasehold/clients/go"
@@ -24,11 +25,15 @@ var answering = testbed.RoundTripper(func(*http.Request) (*http.Response, error)
 
 // request is for the stubs in these tests, which never dial.
 func request(ctx context.Context, method string) *http.Request {
-	return httptest.NewRequestWithContext(ctx, method, "http://localhost/", nil)
+	return httptest.NewRequest(method, "http://localhost/", nil).WithContext(ctx)
 }
 
 func send(ctx context.Context, next http.RoundTripper, method string) error {
-	response, err := leasehold.Transport(next).RoundTrip(request(ctx, method))
+	return roundTrip(leasehold.Transport(next), request(ctx, method))
+}
+
+func roundTrip(transport http.RoundTripper, request *http.Request) error {
+	response, err := transport.RoundTrip(request)
 	if err == nil {
 		response.Body.Close()
 	}
@@ -53,7 +58,7 @@ type closeRecorder struct {
 func (c *closeRecorder) Close() error { c.closed = true; return nil }
 
 func TestReadsPassAndEverythingElseNeedsTheGate(t *testing.T) {
-	refused := leasehold.WithGate(t.Context(), nil)
+	refused := leasehold.WithGate(testbed.Context(t), nil)
 	_, _, term := fakeTerm(t)
 	for _, method := range []string{"GET", "HEAD", "OPTIONS"} {
 		testbed.Must(t, send(refused, answering, method))
@@ -123,7 +128,7 @@ func TestAWriteOutsideTheTermsContextFinishesAndHoldsTheStop(t *testing.T) {
 		io.WriteString(w, "written")
 	}))
 	defer server.Close()
-	write, _ := http.NewRequestWithContext(leasehold.WithGate(t.Context(), a.client), http.MethodPost, server.URL, strings.NewReader("x"))
+	write, _ := http.NewRequestWithContext(leasehold.WithGate(testbed.Context(t), a.client), http.MethodPost, server.URL, strings.NewReader("x"))
 	response, err := leasehold.Transport(server.Client().Transport).RoundTrip(write)
 	testbed.Must(t, err)
 
@@ -162,4 +167,50 @@ func TestAFailedWriteKeepsItsErrorAndHoldsNothing(t *testing.T) {
 	a.cancel()
 	a.result <- nil
 	testbed.Must(t, a.wait())
+}
+
+func TestABodyThatIsNeverClosedHoldsNothing(t *testing.T) {
+	_, a, _ := fakeTerm(t)
+	answer := strings.Repeat("0123456789", 10_000)
+	response, err := leasehold.Transport(testbed.RoundTripper(func(*http.Request) (*http.Response, error) {
+		return &http.Response{StatusCode: http.StatusOK, Body: io.NopCloser(strings.NewReader(answer))}, nil
+	})).RoundTrip(request(leasehold.WithGate(context.Background(), a.client), http.MethodPut))
+	testbed.Must(t, err)
+	a.cancel()
+	a.result <- nil
+	testbed.Must(t, a.wait())
+	testbed.Must(t, iotest.TestReader(response.Body, []byte(answer)))
+}
+
+func TestAnUpgradeThatCouldNotBeClosedIsAnError(t *testing.T) {
+	_, _, term := fakeTerm(t)
+	err := send(term, testbed.RoundTripper(func(*http.Request) (*http.Response, error) {
+		return &http.Response{StatusCode: http.StatusSwitchingProtocols, Body: http.NoBody}, nil
+	}), http.MethodPost)
+	if err == nil || !strings.Contains(err.Error(), "first wrapper") {
+		t.Fatalf("got %v", err)
+	}
+}
+
+func TestATermsTransportServesOnlyThatTerm(t *testing.T) {
+	fake, a, first := fakeTerm(t)
+	leasehold.SetDefault(a.client)
+	t.Cleanup(func() { leasehold.SetDefault(nil) })
+	write := func(term, ctx context.Context) error {
+		return roundTrip(leasehold.TermTransport(term, answering), request(ctx, http.MethodPut))
+	}
+	testbed.Must(t, write(first, context.TODO()))
+	wantRefusal(t, write(context.Background(), context.TODO()))
+
+	fake.Grant()
+	wantEnd(t, first, leasehold.LeaseLost)
+	a.result <- nil
+	second := a.nextTerm()
+	testbed.Must(t, write(second, context.TODO()))
+	wantRefusal(t, write(second, context.WithoutCancel(first)))
+	for _, ctx := range []context.Context{
+		context.TODO(), second, cleanup(t, second), leasehold.WithGate(second, leasehold.AlwaysLeader()),
+	} {
+		wantRefusal(t, write(first, ctx))
+	}
 }

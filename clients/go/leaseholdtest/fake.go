@@ -3,10 +3,12 @@
 package leaseholdtest
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strconv"
 	"sync"
 	"testing"
@@ -20,6 +22,8 @@ const (
 	stopTimeout = 30 * time.Second
 )
 
+var gracefulReasons = []leasehold.Reason{leasehold.Handover, leasehold.Shutdown, leasehold.StopRequested}
+
 // A Sidecar starts out as a follower.
 type Sidecar struct {
 	// URL is for leasehold.Options, or for $LEASEHOLD_URL.
@@ -30,9 +34,9 @@ type Sidecar struct {
 	// The rest is guarded by mu.
 	state, reason string
 	token         int64
-	attached      bool
-	active        bool          // the attached app was told "leader" and has not confirmed a stop
-	changed       chan struct{} // closed and replaced at each change
+	detach        context.CancelFunc // ends the attachment; nil if there is none
+	active        bool               // the attached app was told "leader" and has not confirmed a stop
+	changed       chan struct{}      // closed and replaced at each change
 }
 
 // New starts a fake sidecar on loopback, and stops it when the test ends.
@@ -43,6 +47,7 @@ func New(t testing.TB) *Sidecar {
 	routes.HandleFunc("GET /leader", s.serveStatus)
 	routes.HandleFunc("GET /fence", s.serveFence)
 	routes.HandleFunc("POST /start", s.serveAttachment)
+	routes.HandleFunc("POST /drain", s.serveDrain)
 	routes.HandleFunc("POST /stop", s.serveStop)
 	server := httptest.NewServer(routes)
 	t.Cleanup(func() {
@@ -72,7 +77,8 @@ func (s *Sidecar) Grant() int64 {
 }
 
 // Revoke ends the term, and returns when Run has confirmed that the term's work has stopped. The
-// test fails if that takes 30 s.
+// test fails if that takes 30 s. After Handover, Shutdown or StopRequested the Lease is held for a
+// clean-up meanwhile.
 func (s *Sidecar) Revoke(reason leasehold.Reason) {
 	s.t.Helper()
 	timeout := time.After(stopTimeout)
@@ -100,6 +106,13 @@ func (s *Sidecar) Leading() bool {
 	return s.state == "leader"
 }
 
+// Campaigning reports whether the app wants to lead: a Run is attached and has not withdrawn.
+func (s *Sidecar) Campaigning() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.detach != nil
+}
+
 func (s *Sidecar) enter(state, reason string) {
 	s.state, s.reason = state, reason
 	close(s.changed)
@@ -116,12 +129,15 @@ func (s *Sidecar) stopped(reason leasehold.Reason) {
 
 func (s *Sidecar) status(asked time.Time) []byte {
 	status := map[string]any{
-		"state": s.state, "reason": s.reason, "identity": "fake", "lease": "test/fake", "campaign": "manual",
+		"state": s.state, "reason": s.reason, "identity": "fake", "campaign": "manual",
 		"waitedMs": time.Since(asked).Milliseconds(),
 	}
 	if s.state == "leader" {
 		status["leader"], status["name"] = true, "fake"
 		status["token"], status["validForMs"] = s.token, validity.Milliseconds()
+	}
+	if s.state == "draining" && s.active && slices.Contains(gracefulReasons, leasehold.Reason(s.reason)) {
+		status["heldForMs"] = validity.Milliseconds()
 	}
 	encoded, _ := json.Marshal(status) // strings and numbers can't fail
 	return encoded
@@ -147,27 +163,59 @@ func (s *Sidecar) serveFence(w http.ResponseWriter, _ *http.Request) {
 	w.Write(s.status(time.Now()))
 }
 
+// A request that names an earlier term leaves alone one that the test has granted since.
+func (s *Sidecar) namesLatestTerm(r *http.Request) bool {
+	return r.FormValue("token") == strconv.FormatInt(s.token, 10)
+}
+
+func (s *Sidecar) serveDrain(w http.ResponseWriter, r *http.Request) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.state == "leader" && s.namesLatestTerm(r) {
+		s.enter("draining", string(leasehold.StopRequested))
+	}
+	w.Write(s.status(time.Now()))
+}
+
 func (s *Sidecar) serveStop(w http.ResponseWriter, r *http.Request) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	// A stop that names an earlier term leaves alone one that the test has granted since.
-	if r.FormValue("token") == strconv.FormatInt(s.token, 10) {
+	if s.namesLatestTerm(r) {
 		s.stopped(leasehold.StopRequested)
 	}
+	if r.FormValue("rejoin") != "true" {
+		s.endAttachment()
+	}
 	fmt.Fprint(w, `{"released":true}`)
+}
+
+func (s *Sidecar) endAttachment() {
+	if s.detach != nil {
+		s.detach()
+		s.detach = nil
+	}
+	if s.active {
+		s.stopped(leasehold.AppDown)
+	}
 }
 
 func (s *Sidecar) serveAttachment(w http.ResponseWriter, r *http.Request) {
 	asked := time.Now()
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.attached {
+	if s.detach != nil {
 		refuse(w, "already_attached")
 		return
 	}
-	s.attached = true
+	attachment, detach := context.WithCancel(context.Background())
+	defer detach()
+	s.detach = detach
 	w.Header().Set("Content-Type", "text/event-stream")
-	for r.Context().Err() == nil {
+	for attachment.Err() == nil {
+		if r.Context().Err() != nil {
+			s.endAttachment()
+			return
+		}
 		s.active = s.active || s.state == "leader"
 		status, changed := s.status(asked), s.changed
 		s.mu.Unlock()
@@ -175,12 +223,9 @@ func (s *Sidecar) serveAttachment(w http.ResponseWriter, r *http.Request) {
 		w.(http.Flusher).Flush()
 		select {
 		case <-changed:
+		case <-attachment.Done():
 		case <-r.Context().Done():
 		}
 		s.mu.Lock()
-	}
-	s.attached = false
-	if s.active {
-		s.stopped(leasehold.AppDown)
 	}
 }

@@ -1,9 +1,22 @@
 package testbed
 
 import (
+	"context"
+	"io"
+	"log/slog"
 	"testing"
 	"time"
 )
+
+// Quiet logs nothing.
+var Quiet = slog.New(slog.NewTextHandler(io.Discard, nil))
+
+// Context ends with the test, like the t.Context that Go 1.22 lacks.
+func Context(t testing.TB) context.Context {
+	ctx, cancel := context.WithCancel(context.Background())
+	t.Cleanup(cancel)
+	return ctx
+}
 
 // Must ends the test on an error.
 func Must(t testing.TB, err error) {

@@ -1,12 +1,14 @@
 package testbed
 
 import (
+	"bytes"
 	"context"
 	"fmt"
-	"log/slog"
+	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"syscall"
 
 	leasehold "leasehold/clients/go"
@@ -34,7 +36,7 @@ func (b *Bed) Sidecar(identity string, settings ...string) *Sidecar {
 	s.Options = leasehold.Options{
 		URL:      "unix:" + base + ".sock",
 		AuthFile: base + ".secret",
-		Logger:   slog.New(slog.DiscardHandler),
+		Logger:   Quiet,
 	}
 	kubeconfig := fmt.Sprintf(`{"current-context": "x",
 		"contexts": [{"name": "x", "context": {"cluster": "x", "user": "x"}}],
@@ -100,6 +102,22 @@ func (s *Sidecar) Client() *leasehold.Client {
 	client, err := leasehold.New(s.Options)
 	Must(s.bed.T, err)
 	return client
+}
+
+// AppEnv is the environment that leads an app to this sidecar.
+func (s *Sidecar) AppEnv() []string {
+	return []string{"LEASEHOLD_URL=" + s.Options.URL, "LEASEHOLD_AUTH_FILE=" + s.Options.AuthFile}
+}
+
+// Post sends a request as something else in the pod would, and ignores the answer.
+func (s *Sidecar) Post(target string) {
+	secret, err := os.ReadFile(s.Options.AuthFile)
+	Must(s.bed.T, err)
+	conn, err := net.Dial("unix", strings.TrimPrefix(s.Options.URL, "unix:"))
+	Must(s.bed.T, err)
+	s.bed.T.Cleanup(func() { conn.Close() })
+	fmt.Fprintf(conn, "POST %s HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer %s\r\nContent-Length: 0\r\n\r\n",
+		target, bytes.TrimSpace(secret))
 }
 
 // WaitFor returns the first status that passes the test.

@@ -4,11 +4,12 @@ package testbed
 
 import (
 	"bytes"
-	"crypto/rand"
 	"crypto/tls"
 	"crypto/x509"
 	"encoding/json"
+	"fmt"
 	"io"
+	"math/rand/v2"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -52,7 +53,7 @@ func New(t *testing.T) *Bed {
 		Dir:       dir,
 		Server:    os.Getenv("TEST_API_SERVER"),
 		Namespace: os.Getenv("TEST_NAMESPACE"),
-		Lease:     "go-" + strings.ToLower(rand.Text()[:10]),
+		Lease:     fmt.Sprintf("go-%08x", rand.Uint32()),
 		Admin: RoundTripper(func(request *http.Request) (*http.Response, error) {
 			request = request.Clone(request.Context())
 			request.Header.Set("Authorization", "Bearer "+os.Getenv("TEST_ADMIN_TOKEN"))
