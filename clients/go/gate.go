@@ -46,6 +46,14 @@ func WithGate(ctx context.Context, gate Gate) context.Context {
 	return context.WithValue(ctx, gateKey{}, refusingIfNil(gate))
 }
 
+// WithDefaultGate is [WithGate] for a context that has no gate, and leaves any other as it is.
+func WithDefaultGate(ctx context.Context, gate Gate) context.Context {
+	if ownGate(ctx) != nil {
+		return ctx
+	}
+	return WithGate(ctx, gate)
+}
+
 // RequireLeader asks the gate of ctx, else the default gate. A term's context is its own gate,
 // which answers without a request or an allocation.
 func RequireLeader(ctx context.Context) error {

@@ -38,13 +38,8 @@ func (b *Bed) Sidecar(identity string, settings ...string) *Sidecar {
 		AuthFile: base + ".secret",
 		Logger:   Quiet,
 	}
-	kubeconfig := fmt.Sprintf(`{"current-context": "x",
-		"contexts": [{"name": "x", "context": {"cluster": "x", "user": "x"}}],
-		"clusters": [{"name": "x", "cluster": {"server": %q, "certificate-authority": "ca.crt"}}],
-		"users": [{"name": "x", "user": {"token": %q}}]}`, s.Link.url, os.Getenv("TEST_APP_TOKEN"))
-	Must(b.T, os.WriteFile(base+".kubeconfig", []byte(kubeconfig), 0o600))
 	s.env = append([]string{
-		"LEASEHOLD_KUBECONFIG=" + base + ".kubeconfig",
+		"LEASEHOLD_KUBECONFIG=" + b.Kubeconfig(s.Link.URL, b.AppToken),
 		"LEASEHOLD_NAMESPACE=" + b.Namespace,
 		"LEASEHOLD_LEASE=" + b.Lease,
 		"LEASEHOLD_IDENTITY=" + identity,

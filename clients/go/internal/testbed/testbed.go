@@ -24,10 +24,12 @@ const Patience = 30 * time.Second
 // A Bed is one Lease, for one test.
 type Bed struct {
 	T         *testing.T
-	Dir       string // has the administrator's token and ca.crt, as a pod's account directory does
+	Dir       string // has the API server's ca.crt
 	Server    string
 	Namespace string
 	Lease     string
+	Token     string // the administrator's
+	AppToken  string // of an account that may only use Leases
 	Admin     http.RoundTripper
 }
 
@@ -43,7 +45,6 @@ func New(t *testing.T) *Bed {
 	ca, err := os.ReadFile(os.Getenv("TEST_API_CA"))
 	Must(t, err)
 	Must(t, os.WriteFile(filepath.Join(dir, "ca.crt"), ca, 0o600))
-	Must(t, os.WriteFile(filepath.Join(dir, "token"), []byte(os.Getenv("TEST_ADMIN_TOKEN")), 0o600))
 	roots := x509.NewCertPool()
 	roots.AppendCertsFromPEM(ca)
 	transport := &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}}
@@ -54,12 +55,33 @@ func New(t *testing.T) *Bed {
 		Server:    os.Getenv("TEST_API_SERVER"),
 		Namespace: os.Getenv("TEST_NAMESPACE"),
 		Lease:     fmt.Sprintf("go-%08x", rand.Uint32()),
+		Token:     os.Getenv("TEST_ADMIN_TOKEN"),
+		AppToken:  os.Getenv("TEST_APP_TOKEN"),
 		Admin: RoundTripper(func(request *http.Request) (*http.Response, error) {
 			request = request.Clone(request.Context())
 			request.Header.Set("Authorization", "Bearer "+os.Getenv("TEST_ADMIN_TOKEN"))
 			return transport.RoundTrip(request)
 		}),
 	}
+}
+
+// Kubeconfig writes one, and returns its path.
+func (b *Bed) Kubeconfig(server, token string) string {
+	file, err := os.CreateTemp(b.Dir, "*.kubeconfig")
+	Must(b.T, err)
+	defer file.Close()
+	_, err = fmt.Fprintf(file, `{"current-context": "x",
+		"contexts": [{"name": "x", "context": {"cluster": "x", "user": "x"}}],
+		"clusters": [{"name": "x", "cluster": {"server": %q, "certificate-authority": "ca.crt"}}],
+		"users": [{"name": "x", "user": {"token": %q}}]}`, server, token)
+	Must(b.T, err)
+	return file.Name()
+}
+
+// OwnNamespace makes a namespace that no other test uses.
+func (b *Bed) OwnNamespace() string {
+	b.Do(http.MethodPost, "/api/v1/namespaces", `{"metadata":{"name":"`+b.Lease+`"}}`)
+	return b.Lease
 }
 
 // RoundTripper makes a function an http.RoundTripper.

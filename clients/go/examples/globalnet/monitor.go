@@ -1,0 +1,94 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	coordination "k8s.io/client-go/kubernetes/typed/coordination/v1"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/leaderelection/resourcelock"
+
+	leasehold "leasehold/clients/go"
+	"leasehold/clients/go/leaderelection"
+)
+
+var errNotGateway = errors.New("this node is no longer the gateway")
+
+// A monitor runs the controller while its node is the gateway and holds the Lease.
+type monitor struct {
+	clusterID, node, namespace, lease string
+	egressNamespace, globalCIDR       string
+
+	config *rest.Config
+	filter packetFilter
+}
+
+// run leaves the rules in place when ctx ends, so that a restart of the pod drops no traffic.
+func (m *monitor) run(ctx context.Context) error {
+	leases, err := coordination.NewForConfig(m.config)
+	if err != nil {
+		return err
+	}
+	isGateway, err := m.followGateway(ctx)
+	if err != nil {
+		return err
+	}
+	for await(ctx, isGateway, true) {
+		tenure, end := context.WithCancelCause(ctx)
+		go func() { await(ctx, isGateway, false); end(errNotGateway) }()
+		for tenure.Err() == nil {
+			m.campaign(tenure, leases)
+		}
+	}
+	return nil
+}
+
+func await(ctx context.Context, news <-chan bool, wanted bool) bool {
+	for ctx.Err() == nil {
+		select {
+		case value := <-news:
+			if value == wanted {
+				return true
+			}
+		case <-ctx.Done():
+		}
+	}
+	return false
+}
+
+// campaign returns after one term, or when the node's tenure as the gateway ends.
+func (m *monitor) campaign(tenure context.Context, leases coordination.LeasesGetter) {
+	leaderelection.RunOrDie(tenure, leaderelection.LeaderElectionConfig{
+		Lock: &resourcelock.LeaseLock{
+			LeaseMeta:  metav1.ObjectMeta{Namespace: m.namespace, Name: m.lease},
+			Client:     leases,
+			LockConfig: resourcelock.ResourceLockConfig{Identity: m.node},
+		},
+		LeaseDuration:   20 * time.Second,
+		RenewDeadline:   15 * time.Second,
+		RetryPeriod:     2 * time.Second,
+		ReleaseOnCancel: true,
+		Callbacks: leaderelection.LeaderCallbacks{
+			OnStartedLeading: func(term context.Context) {
+				controller := newController(term, &m.filter, m.node)
+				defer controller.stop()
+				err := controller.start(leaderelection.TermConfig(term, m.config), m.egressNamespace, m.globalCIDR)
+				if err != nil {
+					slog.Error("failed to start", "error", err)
+					leasehold.Resign(term) // before stopping, so that a stop which hangs is seen and cut short
+					return
+				}
+				<-term.Done()
+			},
+			OnStoppedLeading: func() {
+				// After any other loss we may lead again in a moment, and traffic should flow meanwhile.
+				if context.Cause(tenure) == errNotGateway {
+					m.filter.clear()
+				}
+			},
+		},
+	})
+}
