@@ -2,6 +2,7 @@ package leasehold
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"io"
 	"net"
@@ -63,8 +64,7 @@ func (b upgradedBody) Close() error {
 	return b.ReadWriteCloser.Close()
 }
 
-// A layeredConn is a TLS or WebSocket connection.
-type layeredConn interface{ NetConn() net.Conn }
+type webSocket interface{ UnderlyingConn() net.Conn }
 
 // keptConnection finds the socket of client-go's SPDY and WebSocket round trippers. Each serves one
 // request, answers with an empty body, and keeps the connection in a field that SPDY's doesn't
@@ -81,7 +81,7 @@ func keptConnection(roundTripper reflect.Value, depth int) net.Conn {
 		switch field := roundTripper.Field(i); {
 		case implements[http.RoundTripper](field):
 			conn = keptConnection(field, depth-1)
-		case field.CanAddr() && (implements[net.Conn](field) || implements[layeredConn](field)) && !field.IsZero():
+		case field.CanAddr() && (implements[net.Conn](field) || implements[webSocket](field)) && !field.IsZero():
 			conn = socketOf(reflect.NewAt(field.Type(), field.Addr().UnsafePointer()).Elem().Interface())
 		}
 		if conn != nil {
@@ -97,8 +97,11 @@ func implements[Interface any](value reflect.Value) bool {
 
 // socketOf goes below TLS, whose Close can block on a peer that is out of reach.
 func socketOf(conn any) net.Conn {
-	if layered, ok := conn.(layeredConn); ok {
-		return socketOf(layered.NetConn())
+	switch layer := conn.(type) {
+	case webSocket:
+		return socketOf(layer.UnderlyingConn())
+	case *tls.Conn:
+		return socketOf(layer.NetConn())
 	}
 	socket, _ := conn.(net.Conn)
 	return socket
