@@ -18,6 +18,22 @@ func Resign(ctx context.Context) {
 	}
 }
 
+// AwaitChanges waits, for at most limit, until no change of ctx's term is under way, and reports
+// whether that is so. Call it before exiting the process from an ended term: an exit releases the
+// Lease at once, and a write that was already sent could land in the next leader's term.
+func AwaitChanges(ctx context.Context, limit time.Duration) bool {
+	t := termOf(ctx)
+	if t == nil {
+		return true
+	}
+	select {
+	case <-t.changes.over():
+		return true
+	case <-time.After(limit):
+		return false
+	}
+}
+
 // Cleanup returns a context that permits writes after its term has ended, while the Lease is still
 // held for a graceful stop. Its deadline says how long that is certain to last; the sidecar goes on
 // renewing, so a later call gets a later one. It ends early if the Lease is lost or the term's

@@ -32,6 +32,9 @@ func TestAChangeHoldsTheStopAndNoneFollowsIt(t *testing.T) {
 
 	confirmed := revoke(fake, a, term)
 	wantRefusal(t, leasehold.Do(term, func() error { t.Error("it ran after its term"); return nil }))
+	if leasehold.AwaitChanges(term, 10*time.Millisecond) {
+		t.Fatal("AwaitChanges overlooked it")
+	}
 	failure := errors.New("no such chain")
 	finish <- failure
 	if err := <-result; err != failure {

@@ -61,9 +61,7 @@ type term struct {
 	returned     context.Context // ends when Run's function has returned
 	noteReturn   context.CancelFunc
 	settled      chan struct{} // closed when nothing of the term runs
-
-	admitting sync.Mutex // orders the start of each write before the wait for all of them
-	writes    sync.WaitGroup
+	changes      changes
 }
 
 func (c *Client) newTerm(parent context.Context, token int64, grantEnd bootTime) *term {
@@ -128,13 +126,10 @@ func (t *term) admit() (permit, error) {
 }
 
 func (t *term) admitIf(check func() error, g *grant, revoked context.Context) (permit, error) {
-	t.admitting.Lock()
-	defer t.admitting.Unlock()
-	if err := check(); err != nil {
+	if err := t.changes.beginIf(check); err != nil {
 		return permit{}, err
 	}
-	t.writes.Add(1)
-	return permit{g, revoked, t.writes.Done}, nil
+	return permit{g, revoked, t.changes.finish}, nil
 }
 
 // run returns once lead has returned and every write has been answered or cut off.
@@ -145,11 +140,9 @@ func (t *term) run(lead func(context.Context) error, finished chan<- error) {
 		if p := recover(); p != nil {
 			panic(p)
 		}
-		t.admitting.Lock()
 		t.end(Returned)
 		t.noteReturn()
-		t.admitting.Unlock()
-		t.writes.Wait()
+		<-t.changes.over()
 		t.grant.giveUp()
 		t.hold.giveUp()
 		close(t.settled)

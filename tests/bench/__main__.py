@@ -10,7 +10,7 @@ from pathlib import Path
 
 from harness import ROOT, ControlPlane
 
-from . import footprint, handovers, peer, picture, report, serving
+from . import footprint, handovers, peer, picture, reconciles, report, serving
 from .rig import Rig, Series
 
 Section = Callable[[Rig], Series]
@@ -22,6 +22,7 @@ BUSY: dict[str, Section] = {
     "crowd": handovers.crowd,
     "large-lease": handovers.large_lease,
     "killed-app": handovers.killed_app,
+    "first-reconcile": reconciles.first_reconcile,
     "memory": footprint.memory,
     "fence": serving.fence,
     "routes": serving.routes,

@@ -98,6 +98,8 @@ def times(results: Series) -> Iterator[Row]:
     for client in ("Run", "exec"):
         label = f"The app is killed, under `{client}`"
         yield from row(label, f"killed {client}", "peer killed", "client-go", "50 ms", under(50))
+    label = "controller-runtime, the old leader's last reconcile to the successor's first"
+    yield from row(label, "reconcile", "peer reconcile", "its own election", "50 ms", under(50))
     label = "The node is lost: time past expiry"
     yield from row(label, "past expiry", "peer past expiry", "client-go", "20 ms", under(20))
     yield from row("Waking 1,000 long-polls, to the last", "wake", "", "", "50 ms", under(50))

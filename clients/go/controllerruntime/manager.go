@@ -55,12 +55,14 @@ type electedManager struct {
 	started atomic.Bool
 	elected chan struct{}
 	elect   func()
+	overrun chan error // work went on after a loss
 }
 
 // NewManager stands in for ctrl.NewManager. With $LEASEHOLD_URL it elects through the sidecar,
 // whatever options.LeaderElection says. Without it, it returns controller-runtime's own manager.
 func NewManager(config *rest.Config, options manager.Options, extras ...Option) (manager.Manager, error) {
 	m := &electedManager{adopters: []adopter{adopt[reconcile.Request]}, elected: make(chan struct{})}
+	m.overrun = make(chan error, 1)
 	m.elect = sync.OnceFunc(func() { close(m.elected) })
 	for _, extra := range extras {
 		extra(m)
@@ -111,7 +113,16 @@ func newClient(sidecar leasehold.Options, options manager.Options) (*leasehold.C
 
 func (m *electedManager) Start(ctx context.Context) error {
 	m.started.Store(true)
-	return m.Manager.Start(ctx)
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	result := make(chan error, 1)
+	go func() { result <- m.Manager.Start(ctx) }()
+	select {
+	case err := <-result:
+		return err
+	case err := <-m.overrun: // with no graceful shutdown, as when the manager's own election is lost
+		return err
+	}
 }
 
 // Elected is closed when the first term begins.
@@ -145,19 +156,11 @@ func (m *electedManager) campaign(ctx context.Context) error {
 	bare, withdraw := context.WithCancel(context.Background())
 	defer withdraw()
 	defer context.AfterFunc(ctx, withdraw)()
-
-	result := make(chan error, 2)
-	go func() {
-		result <- m.client.Run(bare, func(term context.Context) error {
-			m.lead(term, func(err error) { withdraw(); result <- err })
-			return nil
-		})
-	}()
-	return <-result
+	return m.client.Run(bare, m.lead)
 }
 
-// lead returns when the last reconcile has. To fail is to end the manager, and with it the process.
-func (m *electedManager) lead(term context.Context, fail func(error)) {
+// lead returns when the last reconcile has.
+func (m *electedManager) lead(term context.Context) error {
 	token, _ := leasehold.Token(term)
 	logger := m.GetLogger().WithName("leasehold").WithValues("token", token)
 	logger.Info("The term began")
@@ -168,11 +171,12 @@ func (m *electedManager) lead(term context.Context, fail func(error)) {
 	cause := context.Cause(term)
 	if isLoss(cause) {
 		defer time.AfterFunc(lossPatience, func() {
-			fail(fmt.Errorf("work still runs %v after the Lease was lost: %w", lossPatience, cause))
+			m.overrun <- fmt.Errorf("work still runs %v after the Lease was lost: %w", lossPatience, cause)
 		}).Stop()
 	}
 	wait()
 	logger.Info("The term ended", "cause", cause.Error())
+	return nil
 }
 
 func isLoss(cause error) bool {

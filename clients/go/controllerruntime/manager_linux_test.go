@@ -198,8 +198,8 @@ func TestALaterTermMissesNothing(t *testing.T) {
 
 func TestAReconcileThatIgnoresALossEndsTheManager(t *testing.T) {
 	bed := newBed(t)
-	sidecar, none := bed.Sidecar("a"), time.Duration(0)
-	p := newPod(bed, sidecar.Options, ctrl.Options{GracefulShutdownTimeout: &none}).start()
+	graceful := time.Hour
+	p := newPod(bed, bed.Sidecar("a").Options, ctrl.Options{GracefulShutdownTimeout: &graceful}).start()
 	p.create("x")
 	p.nextCall("x")
 	bed.Do(http.MethodDelete, bed.LeasePath(), "")

@@ -17,8 +17,8 @@ import (
 const (
 	// Programs written for client-go may never return from a callback, so a stop needs a limit.
 	defaultStopTimeout = 30 * time.Second
-	// client-go's Run doesn't wait for OnStartedLeading, so ours waits only briefly.
-	releasePatience = 2 * time.Second
+	// For what client-go doesn't wait for at all: writes under way, and OnStartedLeading.
+	patience = 2 * time.Second
 )
 
 // A LeaderElector is client-go's, with the sidecar's answers where there is one.
@@ -96,6 +96,7 @@ func (le *LeaderElector) Run(ctx context.Context) {
 				defer withdraw()
 				returned := le.start(term)
 				<-term.Done()
+				leasehold.AwaitChanges(term, patience) // OnStoppedLeading often exits the process
 				close(ended)
 				<-stopped
 				<-returned
@@ -118,7 +119,7 @@ func (le *LeaderElector) Run(ctx context.Context) {
 		select {
 		case err := <-withdrawn:
 			panicOn(err)
-		case <-time.After(releasePatience):
+		case <-time.After(patience):
 		}
 	case err := <-withdrawn:
 		panicOn(err)

@@ -215,3 +215,14 @@ func TestABadConfigIsRefusedAsByClientGo(t *testing.T) {
 		t.Fatalf("got %v", err)
 	}
 }
+
+func TestOnStoppedLeadingComesAfterTheChangesUnderWay(t *testing.T) {
+	bed := testbed.New(t)
+	c := run(bed, "a", bed.Sidecar("a").Options)
+	testbed.Must(t, leasehold.Do(c.nextTerm(), func() error {
+		c.cancel()
+		testbed.Throughout(t, 200*time.Millisecond, "OnStoppedLeading waits", func() bool { return len(c.stopped) == 0 })
+		return nil
+	}))
+	testbed.Receive(t, c.stopped, "OnStoppedLeading")
+}

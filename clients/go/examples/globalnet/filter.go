@@ -12,13 +12,17 @@ import (
 const ruleTime = 20 * time.Millisecond // about one run of iptables
 
 // A packetFilter only logs what the real one would do.
-type packetFilter struct{ mu sync.Mutex }
+type packetFilter struct {
+	mu       sync.Mutex
+	hasRules bool
+}
 
 func (f *packetFilter) addRule(term context.Context, name, address string) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	return leasehold.Do(term, func() error {
 		time.Sleep(ruleTime)
+		f.hasRules = true
 		token, _ := leasehold.Token(term)
 		slog.Info("rule added", "name", name, "address", address, "token", token)
 		return nil
@@ -29,5 +33,8 @@ func (f *packetFilter) addRule(term context.Context, name, address string) error
 func (f *packetFilter) clear() {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	slog.Info("rules cleared")
+	if f.hasRules {
+		f.hasRules = false
+		slog.Info("rules cleared")
+	}
 }

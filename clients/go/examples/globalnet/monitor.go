@@ -3,7 +3,7 @@ package main
 import (
 	"context"
 	"errors"
-	"log/slog"
+	"fmt"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -11,11 +11,13 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/leaderelection/resourcelock"
 
-	leasehold "leasehold/clients/go"
 	"leasehold/clients/go/leaderelection"
 )
 
-var errNotGateway = errors.New("this node is no longer the gateway")
+var (
+	errNotGateway  = errors.New("this node is no longer the gateway")
+	errFailedStart = errors.New("the controller failed to start")
+)
 
 // A monitor runs the controller while its node is the gateway and holds the Lease.
 type monitor struct {
@@ -40,8 +42,11 @@ func (m *monitor) run(ctx context.Context) error {
 		tenure, end := context.WithCancelCause(ctx)
 		go func() { await(ctx, isGateway, false); end(errNotGateway) }()
 		for tenure.Err() == nil {
-			m.campaign(tenure, leases)
+			if err := m.campaign(tenure, leases); err != nil {
+				return err
+			}
 		}
+		m.clearIfMoved(tenure) // the gateway may have moved between two campaigns
 	}
 	return nil
 }
@@ -60,8 +65,10 @@ func await(ctx context.Context, news <-chan bool, wanted bool) bool {
 }
 
 // campaign returns after one term, or when the node's tenure as the gateway ends.
-func (m *monitor) campaign(tenure context.Context, leases coordination.LeasesGetter) {
-	leaderelection.RunOrDie(tenure, leaderelection.LeaderElectionConfig{
+func (m *monitor) campaign(tenure context.Context, leases coordination.LeasesGetter) error {
+	ctx, giveUp := context.WithCancelCause(tenure)
+	defer giveUp(nil)
+	leaderelection.RunOrDie(ctx, leaderelection.LeaderElectionConfig{
 		Lock: &resourcelock.LeaseLock{
 			LeaseMeta:  metav1.ObjectMeta{Namespace: m.namespace, Name: m.lease},
 			Client:     leases,
@@ -77,18 +84,23 @@ func (m *monitor) campaign(tenure context.Context, leases coordination.LeasesGet
 				defer controller.stop()
 				err := controller.start(leaderelection.TermConfig(term, m.config), m.egressNamespace, m.globalCIDR)
 				if err != nil {
-					slog.Error("failed to start", "error", err)
-					leasehold.Resign(term) // before stopping, so that a stop which hangs is seen and cut short
-					return
+					// Before stopping, so that a stop which hangs is seen and cut short.
+					giveUp(fmt.Errorf("%w: %w", errFailedStart, err))
 				}
 				<-term.Done()
 			},
-			OnStoppedLeading: func() {
-				// After any other loss we may lead again in a moment, and traffic should flow meanwhile.
-				if context.Cause(tenure) == errNotGateway {
-					m.filter.clear()
-				}
-			},
+			OnStoppedLeading: func() { m.clearIfMoved(tenure) },
 		},
 	})
+	if err := context.Cause(ctx); errors.Is(err, errFailedStart) {
+		return err
+	}
+	return nil
+}
+
+// After any other end of a term we may lead again in a moment, and traffic should flow meanwhile.
+func (m *monitor) clearIfMoved(tenure context.Context) {
+	if context.Cause(tenure) == errNotGateway {
+		m.filter.clear()
+	}
 }

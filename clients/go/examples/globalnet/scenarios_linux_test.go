@@ -9,8 +9,8 @@ import (
 )
 
 // busyGateway returns when a has served some objects, and has most of them still in its queue.
-func busyGateway(s *site, timings []string) (a, b *node, remove func()) {
-	a, b = s.node("a", timings), s.node("b", timings)
+func busyGateway(s *site, settings []string) (a, b *node, remove func()) {
+	a, b = s.node("a", settings), s.node("b", settings)
 	remove = s.makeGateway(a)
 	s.awaitLog(a, "rule added", 5)
 	return a, b, remove
@@ -56,14 +56,17 @@ func TestAKill(t *testing.T) {
 
 func TestAFailedStart(t *testing.T) {
 	s := newSite(t)
-	a, b := s.node("a", nil, "--global-cidr", "nonsense"), s.node("b", nil)
+	a := s.node("a", []string{"LEASEHOLD_STOP_TIMEOUT=500ms"}, "--global-cidr", "nonsense")
+	b := s.node("b", nil)
 	s.makeGateway(a)
-	s.awaitLog(a, "failed to start", 1)
-	a.sidecar.WaitForState("draining")
-	s.makeGateway(b)
 	if status := testbed.Receive(t, a.Exited, "a to exit"); status != 1 {
 		t.Fatalf("a exited with %d", status)
 	}
+	// Not app_down: the sidecar heard of the stop while it hung, before the process ended.
+	if reason := a.sidecar.WaitForState("stopped").Reason; reason != "stop_requested" {
+		t.Fatalf("the sidecar's reason is %q", reason)
+	}
+	s.makeGateway(b)
 	s.wantAllServedBy(b)
 }
 

@@ -102,10 +102,11 @@ func (s *site) record(collection string, into *[]version) {
 	}()
 }
 
-// node starts a sidecar and the program, which reach the API server through one link.
-func (s *site) node(name string, timings []string, flags ...string) *node {
-	n := &node{name: name, sidecar: s.Sidecar(name, timings...)}
-	n.Program = s.Program(append(n.sidecar.AppEnv(), "LEASEHOLD_STOP_TIMEOUT=5s"), append([]string{
+// node starts a sidecar and the program, which reach the API server through one link. Both get
+// the settings.
+func (s *site) node(name string, settings []string, flags ...string) *node {
+	n := &node{name: name, sidecar: s.Sidecar(name, settings...)}
+	n.Program = s.Program(append(n.sidecar.AppEnv(), settings...), append([]string{
 		"--kubeconfig", s.Kubeconfig(n.sidecar.Link.URL, s.Token), "--cluster-id", s.Lease, "--node", name,
 		"--namespace", s.Namespace, "--lease", s.Lease, "--egress-namespace", s.Lease,
 	}, flags...)...)
