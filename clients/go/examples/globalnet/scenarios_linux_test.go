@@ -1,6 +1,7 @@
 package main
 
 import (
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -62,9 +63,8 @@ func TestAFailedStart(t *testing.T) {
 	if status := testbed.Receive(t, a.Exited, "a to exit"); status != 1 {
 		t.Fatalf("a exited with %d", status)
 	}
-	// Not app_down: the sidecar heard of the stop while it hung, before the process ended.
-	if reason := a.sidecar.WaitForState("stopped").Reason; reason != "stop_requested" {
-		t.Fatalf("the sidecar's reason is %q", reason)
+	if !strings.Contains(a.sidecar.Log(), "state=draining reason=stop_requested") {
+		t.Fatal("the sidecar did not show the stop while it hung")
 	}
 	s.makeGateway(b)
 	s.wantAllServedBy(b)

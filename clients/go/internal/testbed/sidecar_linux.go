@@ -58,8 +58,7 @@ func (b *Bed) Sidecar(identity string, settings ...string) *Sidecar {
 		s.Kill()
 		s.log.Close()
 		if b.T.Failed() {
-			text, _ := os.ReadFile(s.log.Name())
-			b.T.Logf("sidecar %s:\n%s", identity, text)
+			b.T.Logf("sidecar %s:\n%s", identity, s.Log())
 		}
 	})
 	s.Start()
@@ -87,6 +86,12 @@ func (s *Sidecar) Kill() {
 		s.process.Process.Kill()
 		s.process.Wait()
 	}
+}
+
+// Log is all that the process has logged.
+func (s *Sidecar) Log() string {
+	text, _ := os.ReadFile(s.log.Name())
+	return string(text)
 }
 
 // Signal sends a signal to the process.
