@@ -10,11 +10,6 @@ import (
 	"leasehold/clients/go/internal/testbed"
 )
 
-var unanswered = testbed.RoundTripper(func(request *http.Request) (*http.Response, error) {
-	<-request.Context().Done()
-	return nil, request.Context().Err()
-})
-
 func TestTheSidecarDrainsAsSoonAsTheAppBeginsToStop(t *testing.T) {
 	for name, beginToStop := range map[string]func(*app, context.Context){
 		"cancelled": func(a *app, _ context.Context) { a.cancel() },

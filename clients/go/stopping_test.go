@@ -12,6 +12,11 @@ import (
 	"leasehold/clients/go/internal/testbed"
 )
 
+var unanswered = testbed.RoundTripper(func(request *http.Request) (*http.Response, error) {
+	<-request.Context().Done()
+	return nil, request.Context().Err()
+})
+
 func cleanup(t *testing.T, term context.Context) context.Context {
 	ctx, cancel := leasehold.Cleanup(term)
 	t.Cleanup(cancel)
@@ -108,4 +113,20 @@ func TestASidecarThatCannotShowADrainStillGetsItsConfirmation(t *testing.T) {
 	}
 	s.app.result <- nil
 	s.wantStop("token=7&rejoin=true")
+}
+
+// Such a sidecar goes on granting while the app stops.
+func TestRenewalsAfterATermDoNotKeepItsWriteAlive(t *testing.T) {
+	s := newScript(t)
+	line := testbed.Receive(t, s.streams, "an attachment")
+	line.lines <- `{"leader":true,"state":"leader","token":7,"validForMs":3000}`
+	term, result := s.app.nextTerm(), make(chan error)
+	go func() {
+		result <- send(context.WithoutCancel(term), testbed.RoundTripper(func(request *http.Request) (*http.Response, error) {
+			leasehold.Resign(term)
+			line.lines <- leading(7)
+			return unanswered(request)
+		}), http.MethodPut)
+	}()
+	wantRefusal(t, testbed.Receive(t, result, "the write to be cut off"))
 }

@@ -6,7 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"math/rand/v2"
 	"net/netip"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -58,7 +60,9 @@ func (c *controller) start(config *rest.Config, namespace, cidr string) error {
 		return err
 	}
 	informer, err := newInformer(c.objects.Namespace(namespace), cache.ResourceEventHandlerFuncs{
-		AddFunc: func(object any) { c.queue.Add(cache.MetaObjectToName(object.(metav1.Object))) },
+		AddFunc: func(object any) { // in another order in each term, as in globalnet
+			c.queue.AddAfter(cache.MetaObjectToName(object.(metav1.Object)), rand.N(20*time.Millisecond))
+		},
 	})
 	if err != nil {
 		return err
