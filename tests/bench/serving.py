@@ -117,8 +117,7 @@ def startup(rig: Rig) -> Series:
 def commands(rig: Rig) -> Series:
     series = {}
     with rig.box() as box:
-        # A lone sidecar waits half a retry period before it takes back a Lease that it gave up.
-        sidecar = manual(box, "a", "--retry-period=100ms")
+        sidecar = manual(box, "a")
         url = f"--url={sidecar.url}"
         lead = ["sh", "-c", '"$0" start "$1" && "$0" check "$1" --wait=20s', BINARY, url]
 

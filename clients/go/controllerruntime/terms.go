@@ -3,6 +3,8 @@ package controllerruntime
 import (
 	"context"
 	"sync"
+
+	leasehold "leasehold/clients/go"
 )
 
 // terms lets work join the present term, and counts it so that the term can wait for it.
@@ -35,7 +37,7 @@ func (t *terms) begin(term context.Context) (wait func()) {
 func (t *terms) join() (term context.Context, next <-chan struct{}) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.term != nil && t.term.Err() == nil {
+	if t.term != nil && leasehold.RequireLeader(t.term) == nil {
 		t.working.Add(1)
 		return t.term, nil
 	}
