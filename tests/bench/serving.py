@@ -59,7 +59,7 @@ def routes(rig: Rig) -> Series:
             unix = [f"--listen=unix:{box.directory}/api"] if way == "Unix socket" else []
             sidecar = manual(box, "a", *unix)
             sidecar.post("/start")
-            sidecar.grant()
+            sidecar.wait_for(state="leader")  # a grant to us would hold up the probe's stop
             for route in ROUTES:  # POST /stop comes last, and only its first call releases
                 method, target = route.split()
                 series[f"{route}, {way}"] = rig.probe(
@@ -108,9 +108,8 @@ def wake(rig: Rig) -> Series:
 
 def startup(rig: Rig) -> Series:
     with rig.box() as box:
-        box.admin.post(box.leases, {"metadata": {"name": box.lease_name}})
         sidecar = box.sidecar("a", timings=DEFAULTS, start=False)
-        argv = [BINARY, *sidecar.args]
+        argv = [BINARY, *sidecar.args, "--assume-new"]
         return rig.probe("startup", argv=argv, url=sidecar.url, rounds=rig.scaled(50))
 
 
@@ -127,12 +126,12 @@ def commands(rig: Rig) -> Series:
             series[f"command {name}"] = result["time"]
 
         measure("start")
-        sidecar.grant()
+        sidecar.wait_for(state="leader")
         measure("status")
         measure("check")
         measure("watch", line=True)
         measure("stop", before=lead)
-        measure("exec", "--", "true", before=["sleep", "0.06"])
+        measure("exec", "--", "true")
     return series
 
 
