@@ -51,6 +51,9 @@ func TestAKill(t *testing.T) {
 	s := newSite(t)
 	a, b, _ := busyGateway(s, nil)
 	s.makeGateway(b)
+	// Let a write that is already with the server land: no election can stop that one.
+	testbed.Must(t, a.Process.Signal(syscall.SIGSTOP))
+	testbed.Throughout(t, 500*time.Millisecond, "b waits", func() bool { return s.Holder() == "a" })
 	testbed.Must(t, a.Process.Kill())
 	s.wantAllServedBy(b)
 }
