@@ -67,6 +67,13 @@ void Routes::send_events(const http::Send& send, int socket, Instant arrived,
   const auto is_detached = [&](const View& view) {
     return attachment != 0 && view.status().attachment != attachment;
   };
+  const auto has_moved_on = [&](const View& view) {
+    return is_detached(view) && view.status().leading();
+  };
+  const auto via = attachment == 0 ? election::Via::request : election::Via::attachment;
+  const auto reader = [&](const View& view) {
+    return attachment == 0 || is_detached(view) ? Reader::app : Reader::attached_app;
+  };
   std::shared_ptr<const Snapshot> sent;
   const auto is_news = [&](const View& view) {
     return !sent || view.snapshot->revision != sent->revision ||
@@ -78,18 +85,15 @@ void Routes::send_events(const http::Send& send, int socket, Instant arrived,
   View view = election_.submit(election::Tick{});
   // A client that has gone must not count as told.
   while (!poll_until(socket, POLLRDHUP, kLongAgo)) {
-    if (is_detached(view) && view.status().leading()) return;
+    if (has_moved_on(view)) return;
     std::string event = ": keep-alive\n\n";
     if (repeats || is_over(view)) {
-      const auto via = attachment == 0 ? election::Via::request : election::Via::attachment;
       view = tell(election_, std::move(view), owner, via);
-      if (is_detached(view) && view.status().leading()) return;
       sent = view.snapshot;
-      const Reader reader =
-          attachment == 0 || is_detached(view) ? Reader::app : Reader::attached_app;
-      event = fmt::format("data: {}\n\n", wording_.status_json(view, arrived, reader));
+
+      event = fmt::format("data: {}\n\n", wording_.status_json(view, arrived, reader(view)));
     }
-    if (!send(event) || view.snapshot->closing || is_detached(view)) return;
+    if (has_moved_on(view) || !send(event) || view.snapshot->closing || is_detached(view)) return;
     view = await(election_, view, {view.now + pause, socket, true, is_over});
   }
 }

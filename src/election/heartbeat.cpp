@@ -10,8 +10,10 @@ void Heartbeat::attach(Instant now, const Owner& owner, std::optional<Duration> 
 }
 
 void Heartbeat::hear(Instant now, const Heard& heard) {
-  if (heard.polls != 0 && (open_polls_[heard.owner] += heard.polls) == 0) {
-    open_polls_.erase(heard.owner);
+  if (heard.polls != 0) {
+    int& open = open_polls_[heard.owner];
+    open += heard.polls;
+    if (open == 0) open_polls_.erase(heard.owner);
   }
   // An app written for GET / does not attach.
   if (attached_ && heard.via == Via::name_poll) return;

@@ -1,6 +1,5 @@
 #include "kube/authorship.hpp"
 
-#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "election/settings.hpp"
@@ -16,6 +15,10 @@ constexpr Duration kFreshRelease = 1s;
 
 bool manages(const Json& entry, std::string_view spec_field) {
   return !field(entry, {"fieldsV1", "f:spec", spec_field}).is_null();
+}
+
+bool is_tracked(const Json& lease) {
+  return !list_field(lease, {"metadata", "managedFields"}).empty();
 }
 
 // Every write of an elector changes renewTime.
@@ -45,8 +48,7 @@ Author author_of_release(const Json& lease, const Json& writer) {
 }  // namespace
 
 Author author_of(const Json& lease) {
-  const Json& entries = list_field(lease, {"metadata", "managedFields"});
-  if (entries.empty()) return Author::unknown;
+  if (!is_tracked(lease)) return Author::unknown;
   const Json& writer = last_writer(lease);
   if (writer.is_null()) return Author::tool;
   // A restore may bring the list back too.
@@ -59,7 +61,7 @@ Author author_of(const Json& lease) {
     return &entry != &writer && time_field(entry, {"time"}) >= written &&
            (manages(entry, "f:holderIdentity") || manages(entry, "f:leaseDurationSeconds"));
   };
-  if (std::any_of(entries.begin(), entries.end(), is_later_edit)) return Author::tool;
+  if (!find_in(lease, {"metadata", "managedFields"}, is_later_edit).is_null()) return Author::tool;
   const bool by_leasehold = text_field(writer, {"manager"}) == kFieldManager;
   if (by_leasehold != election::is_leasehold(holder)) return Author::tool;
   return by_leasehold ? Author::leasehold : Author::unknown;
@@ -70,9 +72,9 @@ WallTime time_of_write(const Json& lease) { return time_field(last_writer(lease)
 // The server keeps a list that is left out. But once the list is empty, as after `kubectl replace`
 // with no spec, it notes nothing more until it is given one again.
 void keep_tracking_authors(Json& lease) {
-  const bool is_tracked = !list_field(lease, {"metadata", "managedFields"}).empty();
+  const bool was_tracked = is_tracked(lease);
   lease["metadata"].erase("managedFields");
-  if (is_tracked) return;
+  if (was_tracked) return;
   lease["metadata"]["managedFields"] = Json::array({{{"manager", kFieldManager},
                                                      {"operation", "Update"},
                                                      {"apiVersion", "coordination.k8s.io/v1"},

@@ -29,7 +29,7 @@ std::string user_agent() {
   return fmt::format("leasehold/{} (container {})", LEASEHOLD_VERSION, namespace_id("mnt"));
 }
 
-const std::string& checked_owner(const std::string& name) {
+std::string checked_owner(const std::string& name) {
   if (name.size() > limits::kOwnerName || !is_one_line(name) || trim(name) != name) {
     throw Error("--owner must be one line of at most {} bytes, with no space at its ends",
                 limits::kOwnerName);
