@@ -90,7 +90,6 @@ void Routes::send_events(const http::Send& send, int socket, Instant arrived,
     if (repeats || is_over(view)) {
       view = tell(election_, std::move(view), owner, via);
       sent = view.snapshot;
-
       event = fmt::format("data: {}\n\n", wording_.status_json(view, arrived, reader(view)));
     }
     if (has_moved_on(view) || !send(event) || view.snapshot->closing || is_detached(view)) return;

@@ -1,6 +1,7 @@
 #include "run.hpp"
 
 #include <deque>
+#include <ranges>
 
 #include "pod.hpp"
 #include "tools.hpp"
@@ -28,7 +29,8 @@ class Run {
   void add_pod(std::size_t index);
   std::vector<Fault> faults();
   void spoil_link(Pod& pod, Duration span, const Link& link);
-  void tamper(const tools::Tool& tool);
+  void tamper(decltype(tools::Tool::apply) apply);
+  void delete_around_restart(Duration span);
   [[nodiscard]] bool durations_differ() const { return mixed_durations_ || has_name_pollers_; }
   [[nodiscard]] bool may_start() const;
   void let_client_go_lead(int renewals);
@@ -170,6 +172,8 @@ std::vector<Run::Fault> Run::faults() {
       {"signal before a deletion", [](Pod& pod, Duration) { pod.signal_then_delete(); }},
       {"app exits for good", [](Pod& pod, Duration) { pod.finish_app(); }},
       {"stop from outside", [](Pod& pod, Duration) { pod.stop_from_outside(); }},
+      {"Lease deleted around a restart",
+       [this](Pod&, Duration span) { delete_around_restart(span); }},
       {"wall clock jumps or sticks",
        [this](Pod& pod, Duration) {
          pod.sidecar.clocks.wall_offset += random_.up_to(2h) - 1h;
@@ -182,7 +186,7 @@ std::vector<Run::Fault> Run::faults() {
        }},
   };
   for (const tools::Tool& tool : tools::kAll) {
-    all.push_back({tool.name, [this, &tool](Pod&, Duration) { tamper(tool); }});
+    all.push_back({tool.name, [this, &tool](Pod&, Duration) { tamper(tool.apply); }});
   }
   return all;
 }
@@ -244,9 +248,9 @@ void Run::spoil_link(Pod& pod, Duration span, const Link& link) {
 
 // Only within the stated limits: where durations differ, every candidate has seen the holder's; and
 // where nobody can see who writes, a tool doesn't replay a record and then its release.
-void Run::tamper(const tools::Tool& tool) {
+void Run::tamper(decltype(tools::Tool::apply) apply) {
   const bool could_replay =
-      !store_.shows_authors && store_.is_tampered() && tool.apply == tools::write_back;
+      !store_.shows_authors && store_.is_tampered() && apply == tools::write_back;
   if (has_client_go_ || could_replay) return;
   if (durations_differ()) {
     const auto& record = store_.current().record;
@@ -259,7 +263,19 @@ void Run::tamper(const tools::Tool& tool) {
   }
   for (Pod& pod : pods_) pod.disturb(world_.now());
   tampered_at_ = world_.now();
-  tool.apply(store_, random_);
+  apply(store_, random_);
+}
+
+// Only the first pod is in touch, so nothing but its own memory can keep it waiting.
+void Run::delete_around_restart(Duration span) {
+  for (Pod& pod : pods_ | std::views::drop(1)) {
+    spoil_link(pod, span, {.lost_requests = 100, .lost_events = 100});
+  }
+  tamper(tools::delete_lease);
+  world_.after(random_.any_scale(10ms), [this] {
+    pods_.front().kill_sidecar();
+    if (store_.current().record) tamper(tools::erase_annotations);
+  });
 }
 
 bool Run::may_start() const {

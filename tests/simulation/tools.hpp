@@ -41,12 +41,17 @@ inline void restore(Store& store, Random& random) {
 inline void edit(Store& store, Random& random) {
   election::Record record = store.current().record.value_or(election::Record{});
   if (random.percent(50)) record.duration = 1s;
-  if (random.percent(50)) record.settling = 0s;
   if (random.percent(50)) {
     const std::array holders{std::string{}, std::string{"by-hand"},
                              old_copy(store, random, false).holder};
     record.holder = holders.at(random.below(holders.size()));
   }
+  store.overwrite(record);
+}
+
+inline void erase_annotations(Store& store, Random& /*random*/) {
+  election::Record record = store.current().record.value_or(election::Record{});
+  record.settling = 0s;
   store.overwrite(record);
 }
 
@@ -59,11 +64,12 @@ struct Tool {
   const char* name;
   void (*apply)(Store&, Random&);
 };
-inline constexpr std::array<Tool, 6> kAll{{{"Lease deleted", delete_lease},
+inline constexpr std::array<Tool, 7> kAll{{{"Lease deleted", delete_lease},
                                            {"Lease blanked", blank},
                                            {"old copy written back", write_back},
                                            {"Lease restored", restore},
                                            {"Lease edited", edit},
+                                           {"annotations erased", erase_annotations},
                                            {"another holder written", pose_as_elector}}};
 
 }  // namespace leasehold::simulation::tools
