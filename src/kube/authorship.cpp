@@ -57,11 +57,14 @@ Author author_of(const Json& lease) {
 
   const std::string holder = text_field(lease, {"spec", "holderIdentity"});
   if (holder.empty()) return author_of_release(lease, writer);
-  const auto is_later_edit = [&](const Json& entry) {
+  // It may also have changed only a label, or have come just before the renewal.
+  const auto may_be_later_edit = [&](const Json& entry) {
     return &entry != &writer && time_field(entry, {"time"}) >= written &&
            (manages(entry, "f:holderIdentity") || manages(entry, "f:leaseDurationSeconds"));
   };
-  if (!find_in(lease, {"metadata", "managedFields"}, is_later_edit).is_null()) return Author::tool;
+  if (!find_in(lease, {"metadata", "managedFields"}, may_be_later_edit).is_null()) {
+    return Author::unknown;
+  }
   const bool by_leasehold = text_field(writer, {"manager"}) == kFieldManager;
   if (by_leasehold != election::is_leasehold(holder)) return Author::tool;
   return by_leasehold ? Author::leasehold : Author::unknown;

@@ -11,7 +11,7 @@ import time
 import pytest
 
 from chart.helm import Helm
-from harness import FAST, Response, Timings, eventually, tools
+from harness import BRISK, FAST, Response, Timings, eventually, tools
 from harness.tools import manifest
 
 NOT_NEW = "--assume-new=false"
@@ -161,6 +161,21 @@ def test_an_edit_that_keeps_the_holder_does_not_end_its_term(box):
     box.wait_for_renewals(2)
     assert a.grant()["token"] == token
     assert box.lease()["spec"]["leaseDurationSeconds"] == 60
+
+
+@pytest.mark.parametrize("how", ["--server-side", "--server-side=false"])
+def test_applying_manifests_that_leave_the_holder_alone_costs_nothing(box, how):
+    a = box.leader("a", timings=BRISK)
+    token = a.grant()["token"]
+    b = box.follower("b", timings=BRISK)
+    for version in range(3):
+        lease = manifest(box, spec={"leaseDurationSeconds": BRISK.duration})
+        lease["metadata"]["labels"] = {"version": f"v{version}"}
+        tools.kubectl(box, "apply", how, "--validate=false", "-f-", body=lease)
+    box.wait_for_renewals(2)
+    assert a.grant()["token"] == token
+    assert a.post("/stop?rejoin=false&wait=20s")["released"]
+    b.grant()  # in far less than its 60 s
 
 
 def test_a_webhook_that_shortens_our_record_gives_no_term(box):

@@ -46,7 +46,9 @@ inline void edit(Store& store, Random& random) {
                              old_copy(store, random, false).holder};
     record.holder = holders.at(random.below(holders.size()));
   }
-  store.overwrite(record);
+  // leasehold still manages renewTime.
+  store.overwrite(record,
+                  record.holder.empty() ? election::Author::tool : election::Author::unknown);
 }
 
 inline void erase_annotations(Store& store, Random& /*random*/) {

@@ -96,7 +96,7 @@ TEST_CASE("a held record is leasehold's only if nothing else has written it sinc
   CHECK(author("{}", {}) == Author::unknown);
   CHECK(author("{}", {wrote_all("helm")}) == Author::tool);
   const Json renewal = entry("leasehold", {"renewTime"});
-  CHECK(author("{}", {renewal, entry("helm", {"leaseDurationSeconds"})}) == Author::tool);
+  CHECK(author("{}", {renewal, entry("helm", {"leaseDurationSeconds"})}) == Author::unknown);
   CHECK(author("{}", {renewal, entry("helm", {"leaseDurationSeconds"}, "2023-11-14T22:13:19Z")}) ==
         Author::leasehold);
   CHECK(author(R"({"metadata":{"creationTimestamp":"2023-11-14T22:13:21Z"}})",
