@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from harness import Cluster, ControlPlane, Sandbox, eventually
+from harness.cluster import INJECTION_KIND
 
 RUN_DIRECTORY = "TEST_RUN_DIRECTORY"  # how xdist workers find the main process's cluster
 
@@ -41,6 +42,18 @@ def pytest_configure(config):
     thread.start()
     stack.callback(thread.join)
     stack.callback(finished.set)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call(item):
+    """Skips a test that fails for want of injection, if its API server indeed has none."""
+    try:
+        return (yield)
+    except Exception as error:
+        cluster = item.funcargs.get("cluster")
+        if cluster and INJECTION_KIND in str(error) and not cluster.serves_injection():
+            pytest.skip(f"this API server has no {INJECTION_KIND}")
+        raise
 
 
 @pytest.fixture(scope="session")

@@ -1,6 +1,7 @@
 """A real etcd and kube-apiserver on loopback. No root, no kubelet, no controllers."""
 
 import http.client
+import re
 import secrets
 import subprocess
 from pathlib import Path
@@ -8,6 +9,17 @@ from pathlib import Path
 from . import pki
 from .api import Api, ApiError, Credentials
 from .process import clean_env, eventually, free_port, kill, spawn
+
+INJECTION_KIND = "MutatingAdmissionPolicy"
+_INJECTION_API = "admissionregistration.k8s.io/v1beta1"
+
+
+def _injection_flags() -> list[str]:
+    """An API server refuses to start with a feature gate that it doesn't know."""
+    usage = subprocess.check_output(["kube-apiserver", "--help"], text=True)
+    if not re.search(rf"\b{INJECTION_KIND}=true\|false \(BETA", usage):
+        return []
+    return [f"--feature-gates={INJECTION_KIND}=true", f"--runtime-config={_INJECTION_API}=true"]
 
 
 class Cluster:
@@ -22,6 +34,10 @@ class Cluster:
         token = (directory / "tokens.csv").read_text().split(",")[0]
         self.admin = Api(Credentials(self.url, self.ca.cert, token))
         self.kubeconfig = directory / "admin.kubeconfig"
+
+    def serves_injection(self) -> bool:
+        served = self.admin.find(f"/apis/{_INJECTION_API}") or {"resources": []}
+        return any(resource["kind"] == INJECTION_KIND for resource in served["resources"])
 
 
 class ControlPlane:
@@ -85,8 +101,7 @@ class ControlPlane:
             "--service-account-issuer=https://kubernetes.default.svc",
             "--service-account-key-file=accounts.crt",
             "--service-account-signing-key-file=accounts.key",
-            "--feature-gates=MutatingAdmissionPolicy=true",
-            "--runtime-config=admissionregistration.k8s.io/v1beta1=true",
+            *_injection_flags(),
         )
         eventually(self._ready, "the API server", timeout=120, interval=0.2)
 

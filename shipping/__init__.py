@@ -1,0 +1,1 @@
+"""Fills dist/ for `./dev package`. Start reading at __main__."""
