@@ -1,0 +1,1 @@
+"""What `./dev package` leaves in dist/. Run them with .ci/package."""
