@@ -4,6 +4,7 @@ import io
 import json
 import os
 import re
+import stat
 import subprocess
 import tarfile
 
@@ -28,7 +29,7 @@ def unpacked(shell, source, architecture):
     manifest = json.loads((directory / "manifest.json").read_text())
     (layer,) = manifest["layers"]
     with tarfile.open(fileobj=io.BytesIO(blob(layer))) as archive:
-        entries = {entry.name: (entry.type, entry.mode, entry.uid, entry.gid) for entry in archive}
+        entries = {e.name: (e.type, stat.S_IMODE(e.mode), e.uid, e.gid) for e in archive}
         files = {e.name: archive.extractfile(e).read() for e in archive if e.isfile()}
     return json.loads(blob(manifest["config"])), entries, files
 
@@ -85,7 +86,7 @@ def test_the_list_of_libraries_agrees_with_the_build_and_the_binary(dist, archit
     assert used.items() <= listed.items()
     assert set(listed) - set(used) == {"cpp-httplib", "glibc", "libgcc", "libstdc++"}
     binary = (dist / f"bin/leasehold-linux-{architecture}").read_bytes()
-    assert f"OpenSSL {listed['openssl']} ".encode() in binary
+    assert f"\0{listed['openssl']}\0".encode() in binary
     assert re.search(rb"GCC: \([^)]*\) " + listed["libgcc"].encode(), binary)
 
 

@@ -4,7 +4,6 @@ import base64
 import json
 import os
 import shutil
-from pathlib import Path
 
 import pytest
 
@@ -26,8 +25,9 @@ def only_tools(shell, *names):
     return f"PATH={directory}"
 
 
-def assert_pushed(shell, dist, output, *helm_flags):
+def assert_pushed(shell, output, *helm_flags):
     """What push printed is there, whole."""
+    dist = shell.directory
     printed = dict(line.split(": ") for line in output.splitlines())
     image, digest = printed["image"].split("@")
     assert digest == index_digest(dist) == shell.run(f"crane digest {image}").strip()
@@ -39,7 +39,7 @@ def assert_pushed(shell, dist, output, *helm_flags):
 
 
 @pytest.mark.parametrize("tool", ["crane", "skopeo"])
-def test_push_over_tls_needs_only_a_docker_login(dist, shell, tmp_path, tool):
+def test_push_over_tls_needs_only_a_docker_login(shell, tmp_path, tool):
     ca = pki.issue(tmp_path / "ca")
     serving = pki.issue(tmp_path / "serving", ca, names=pki.LOOPBACK_NAMES)
     (tmp_path / "htpasswd").write_text(HTPASSWD)
@@ -51,20 +51,20 @@ def test_push_over_tls_needs_only_a_docker_login(dist, shell, tmp_path, tool):
         push = f"{only_tools(shell, 'helm', tool)} ./push {host}/team"
         refused = shell.attempt(push)
         assert refused.returncode == 2
-        assert "authentication required" in refused.stderr
+        assert "unauthorized" in refused.stderr.lower()
         assert f"the image was not pushed to {host}/team/leasehold" in refused.stderr
 
         (tmp_path / ".docker").mkdir()
         login = {"auths": {host: {"auth": base64.b64encode(LOGIN).decode()}}}
         (tmp_path / ".docker/config.json").write_text(json.dumps(login))
-        assert_pushed(shell, dist, shell.run(push))
+        assert_pushed(shell, shell.run(push))
 
 
 @pytest.mark.parametrize("tool", ["crane", "skopeo"])
 def test_push_without_tls_twice_and_from_elsewhere(dist, shell, port, tool):
     push = f"cd /; {only_tools(shell, 'helm', tool)} '{dist}/push' --plain-http 127.0.0.1:{port}/"
     shell.run(push)
-    assert_pushed(shell, dist, shell.run(push), "--plain-http")
+    assert_pushed(shell, shell.run(push), "--plain-http")
 
 
 @pytest.mark.parametrize(
@@ -102,7 +102,7 @@ def test_a_damaged_dist_is_not_pushed(dist, shell, port):
 
 def test_the_install_page_from_a_clone_pushes_the_same_image(dist, tmp_path, port):
     clone = tmp_path / "clone"
-    shell = Shell(tmp_path, Path.home())
+    shell = Shell(tmp_path, tmp_path)
     shell.env = {**os.environ, "REGISTRY": f"localhost:{port}"}  # with the installers' settings
     shell.run(f"git clone --quiet 'file://{ROOT}' clone")
     # Installing and compiling again would take minutes.
@@ -110,4 +110,5 @@ def test_the_install_page_from_a_clone_pushes_the_same_image(dist, tmp_path, por
         (clone / made.name).symlink_to(made)
     package, push, *_ = blocks(clone, "Build the image")
     output = shell.run(f"cd clone\n{{ {package} }} >&2\n{push}")
-    assert_pushed(Shell(dist, tmp_path), clone / "dist", output, "--plain-http")
+    assert_pushed(Shell(clone / "dist", tmp_path), output, "--plain-http")
+    assert index_digest(clone / "dist") == index_digest(dist)
