@@ -71,7 +71,8 @@ class ControlPlane:
     def _start(self, program: str, *flags: str) -> None:
         home = self.cluster.directory
         log = home / f"{program}.log"
-        self._processes[program] = spawn([program, *flags], clean_env(home), log, cwd=home)
+        env = clean_env(home, {"ETCD_UNSUPPORTED_ARCH": "arm64"})  # or etcd 3.4 won't start on Arm
+        self._processes[program] = spawn([program, *flags], env, log, cwd=home)
 
     def _start_etcd(self) -> None:
         self._start(
