@@ -1,5 +1,5 @@
 image:
-  # -- Where you pushed the image built from the Containerfile.
+  # -- Where you pushed the image.
   repository: localhost/leasehold
   # -- A tag, optionally followed by `@sha256:…`.
   # @default -- the chart's version

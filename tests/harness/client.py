@@ -156,7 +156,7 @@ class Client:
         return status
 
     def wait_for(self, **fields: object) -> Reply:
-        """Waits for a status with these fields, without making the app active."""
+        """Waits for a status with these fields, without opening a grant."""
         return self.wait_until(lambda status: status.has(**fields), str(fields))
 
     def stays(self, seconds: float, **fields: object) -> None:
@@ -181,7 +181,7 @@ class Client:
         return str(status["error"])
 
     def grant(self) -> Reply:
-        """Waits to be told "you lead", which makes the app active."""
+        """Waits to be told "you lead", which opens a grant."""
         reply = self.get("/fence?wait=25s")
         assert reply.status == 200, f"no grant: {reply.json}; the status is {self.status().json}"
         return reply
