@@ -28,6 +28,8 @@ std::vector<Certificate> read_certificates(const std::string& pem, std::string_v
   std::vector<Certificate> found;
   while (X509* next = PEM_read_bio_X509(source.get(), nullptr, no_password, nullptr)) {
     found.emplace_back(next, &X509_free);
+    // Fills its cache now, rather than in the first handshakes, which threads make at once.
+    X509_check_purpose(next, -1, 0);
   }
   ERR_clear_error();
   if (found.empty()) throw Error("{} holds no PEM certificate", what);
@@ -45,7 +47,6 @@ void trust_system_roots(SSL_CTX* context) {
 
 void trust_only(SSL_CTX* context, const std::string& pem) {
   for (const auto& root : read_certificates(pem, "the certificate authority")) {
-    X509_check_purpose(root.get(), -1, 0);  // fills its cache now, before threads share it
     X509_STORE_add_cert(SSL_CTX_get_cert_store(context), root.get());
   }
 }
