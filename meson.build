@@ -57,7 +57,6 @@ link_args = ['-Wl,--gc-sections']
 if static
   # glibc warns of host name lookups in any static link, though since 2.34 they work.
   link_args += ['-static', '-s', '-Wl,--no-fatal-warnings,--no-warnings']
-  link_args += '-Wl,-T,' + meson.project_source_root() / 'src/static/no_unwind_tables.ld'
   # A libstdc++ built for an older glibc refers to these weakly, and a static link leaves them null.
   foreach name : [
     'cond_broadcast', 'cond_destroy', 'cond_signal', 'cond_wait', 'create', 'detach', 'getspecific',
@@ -71,7 +70,6 @@ executable(
   'leasehold',
   main_source,
   client_sources,
-  static ? ['src/static/no_avx512_gcm.cpp'] : [],
   dependencies: [core_dep, cli11_dep],
   link_args: link_args,
   install: true,

@@ -1,16 +1,17 @@
 core_deps = [fmt_dep, json_dep, openssl_dep, yaml_dep, httplib_dep]
 core = static_library(
   'core',
-  'api/parameters.cpp',
+  'api/query.cpp',
   'api/routes.cpp',
   'api/snapshot.cpp',
+  'api/status_formatter.cpp',
   'api/streams.cpp',
   'api/telling.cpp',
   'api/waiting.cpp',
-  'api/wording.cpp',
   'base/duration.cpp',
   'base/fd.cpp',
   'base/files.cpp',
+  'base/json.cpp',
   'base/text.cpp',
   'cli/run_flags.cpp',
   'election/app.cpp',
@@ -39,7 +40,6 @@ core = static_library(
   'kube/event.cpp',
   'kube/exec_plugin.cpp',
   'kube/fence.cpp',
-  'kube/json.cpp',
   'kube/kubeconfig.cpp',
   'kube/lease.cpp',
   'kube/names.cpp',
@@ -62,5 +62,12 @@ core = static_library(
 )
 core_dep = declare_dependency(link_with: core, include_directories: '.', dependencies: core_deps)
 
-subdir('cli/client')
+client_sources = files(
+  'client/candidacy.cpp',
+  'client/commands.cpp',
+  'client/exec.cpp',
+  'client/guardian.cpp',
+  'client/process_group.cpp',
+  'client/sidecar_client.cpp',
+)
 main_source = files('cli/main.cpp')

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cctype>
 
-#include "api/parameters.hpp"
+#include "api/query.hpp"
 #include "api/telling.hpp"
 #include "base/duration.hpp"
 #include "base/limits.hpp"
@@ -26,13 +26,13 @@ constexpr Duration kDefaultPoll = 30s;
 constexpr Duration kDefaultReleaseWait = 1s;
 constexpr Duration kLongerRecordWait = 1s;
 
-Duration wait_parameter(const Parameters& parameters, Duration otherwise) {
-  return parameters.duration("wait", limits::kLongestWait).value_or(otherwise);
+Duration wait_parameter(const Query& query, Duration otherwise) {
+  return query.duration("wait", limits::kLongestWait).value_or(otherwise);
 }
 
-Wait until_revised(const Incoming& request, const Parameters& parameters, const View& view) {
-  const auto after = parameters.text("after");
-  return {.deadline = view.now + wait_parameter(parameters, after ? kDefaultPoll : 0s),
+Wait until_revised(const Incoming& request, const Query& query, const View& view) {
+  const auto after = query.text("after");
+  return {.deadline = view.now + wait_parameter(query, after ? kDefaultPoll : 0s),
           .socket = request.peer.socket(),
           .is_over = [known = after.value_or(view.snapshot->revision)](const View& latest) {
             return latest.snapshot->revision != known;
@@ -40,9 +40,9 @@ Wait until_revised(const Incoming& request, const Parameters& parameters, const 
 }
 
 // An app that leads on the strength of this request must get its next grant in good time.
-Wait within_grant(Wait wait, const View& view, const Wording& wording) {
+Wait within_grant(Wait wait, const View& view, const StatusFormatter& formatter) {
   if (view.status().leading()) {
-    wait.deadline = std::min(wait.deadline, view.now + wording.valid_for(view) / 2);
+    wait.deadline = std::min(wait.deadline, view.now + formatter.valid_for(view) / 2);
   }
   return wait;
 }
@@ -68,16 +68,17 @@ const std::array<Routes::Route, 3> Routes::kOpsRoutes{{{"GET", "/status", &Route
                                                        {"GET", "/healthz", &Routes::get_health},
                                                        {"GET", "/metrics", &Routes::get_metrics}}};
 
-Routes::Routes(Election& election, const Wording& wording, std::string secret, int places)
+Routes::Routes(Election& election, const StatusFormatter& formatter, std::string secret, int places)
     : election_(election),
-      wording_(wording),
+      formatter_(formatter),
       routes_(kAppRoutes),
       secret_(std::move(secret)),
       room_(places) {}
 
-Routes::Routes(Election& election, const Wording& wording, std::function<std::string()> metrics)
+Routes::Routes(Election& election, const StatusFormatter& formatter,
+               std::function<std::string()> metrics)
     : election_(election),
-      wording_(wording),
+      formatter_(formatter),
       routes_(kOpsRoutes),
       metrics_(std::move(metrics)),
       room_(limits::kOpsWaiters) {}
@@ -144,69 +145,69 @@ Answer Routes::get_name(const Incoming& request) {
 Answer Routes::get_leader(const Incoming& request) {
   if (request.accept.find("text/event-stream") != std::string_view::npos)
     return get_events(request);
-  const Parameters parameters{request.parameters, {"after", "wait"}};
+  const Query query{request.parameters, {"after", "wait"}};
   const Owner owner = owner_of(request);
   const Via via = request.parameters.empty() ? Via::heartbeat : Via::request;
   const View first = election_.submit(Heard{.owner = owner});
-  const Wait wait = within_grant(until_revised(request, parameters, first), first, wording_);
+  const Wait wait = within_grant(until_revised(request, query, first), first, formatter_);
   const View last = tell(election_, long_poll(first, wait, owner), owner, via);
-  return {.body = wording_.status_json(last, first.now)};
+  return {.body = formatter_.status_json(last, first.now)};
 }
 
 Answer Routes::get_status(const Incoming& request) {
-  const Parameters parameters{request.parameters, {"after", "wait"}};
+  const Query query{request.parameters, {"after", "wait"}};
   const View first = election_.submit(Tick{});
-  const View last = long_poll(first, until_revised(request, parameters, first), std::nullopt);
-  return {.body = wording_.status_json(last, first.now, Reader::person)};
+  const View last = long_poll(first, until_revised(request, query, first), std::nullopt);
+  return {.body = formatter_.status_json(last, first.now, Reader::person)};
 }
 
 Answer Routes::get_fence(const Incoming& request) {
-  const Parameters parameters{request.parameters, {"token", "for", "wait"}};
-  const auto token = parameters.number("token");
-  const Duration needed = parameters.duration("for", Duration::max()).value_or(0s);
-  const Duration patience = wait_parameter(parameters, 0s);
-  if (const Duration most = wording_.settings().renew_deadline; needed >= most) {
+  const Query query{request.parameters, {"token", "for", "wait"}};
+  const auto token = query.number("token");
+  const Duration needed = query.duration("for", Duration::max()).value_or(0s);
+  const Duration longest_wait = wait_parameter(query, 0s);
+  if (const Duration most = formatter_.settings().renew_deadline; needed >= most) {
     throw BadParameter("for must be below the renew deadline, {}", format_duration(most));
   }
   const auto judge = [&](const View& view) {
     if (!view.status().leading()) return Verdict::not_leader;
     if (!leads_in(view, token)) return Verdict::stale_token;
-    return wording_.valid_for(view) < needed ? Verdict::expiring : Verdict::granted;
+    return formatter_.valid_for(view) < needed ? Verdict::expiring : Verdict::granted;
   };
 
   const Owner owner = owner_of(request);
   View view = election_.submit(Heard{.owner = owner});
   const Instant arrived = view.now;
-  if (patience > 0s) {
+  if (longest_wait > 0s) {
     // A term that is over never comes back, so there is nothing to wait for.
     const auto is_over = [&](const View& latest) {
       return judge(latest) == Verdict::granted || (token && !leads_in(latest, token));
     };
-    view =
-        long_poll(view, {arrived + patience, request.peer.socket(), needed > 0s, is_over}, owner);
+    view = long_poll(view, {arrived + longest_wait, request.peer.socket(), needed > 0s, is_over},
+                     owner);
   }
   if (judge(view) == Verdict::granted) view = tell(election_, std::move(view), owner, Via::request);
 
   const Verdict verdict = judge(view);
   const auto index = static_cast<std::size_t>(verdict);
   fence_answers_.at(index).fetch_add(1, std::memory_order_relaxed);
-  if (verdict == Verdict::granted) return {.body = wording_.grant_json(view, arrived)};
+  if (verdict == Verdict::granted) return {.body = formatter_.grant_json(view, arrived)};
   constexpr std::array kDetails{"", "this pod does not lead", "that term is over",
                                 "less than that is left until the next renewal"};
   return http::problem(409, kVerdictNames.at(index), kDetails.at(index));
 }
 
 Answer Routes::get_stop(const Incoming& request) {
-  const Parameters parameters{request.parameters, {"token", "wait"}};
+  const Query query{request.parameters, {"token", "wait"}};
   const Owner owner = owner_of(request);
   const View first = election_.submit(Heard{.owner = owner});
-  const Token term = parameters.number("token").value_or(first.status().role.token);
+  const Token term = query.number("token").value_or(first.status().role.token);
   const auto must_stop = [&](const View& view) { return !leads_in(view, term); };
-  const Wait wait{.deadline = first.now + wait_parameter(parameters, 0s),
+  const Wait wait{.deadline = first.now + wait_parameter(query, 0s),
                   .socket = request.peer.socket(),
                   .is_over = must_stop};
 
-  View view = long_poll(first, within_grant(wait, first, wording_), owner);
+  View view = long_poll(first, within_grant(wait, first, formatter_), owner);
   if (!must_stop(view)) view = tell(election_, std::move(view), owner, Via::request);
   if (!must_stop(view)) return {.body = R"({"stop":false,"reason":""})"};
   const election::Status& status = view.status();
@@ -215,11 +216,10 @@ Answer Routes::get_stop(const Incoming& request) {
 }
 
 Answer Routes::post_stop(const Incoming& request) {
-  const Parameters parameters{request.parameters, {"rejoin", "token", "wait"}};
-  const Duration patience = wait_parameter(parameters, kDefaultReleaseWait);
+  const Query query{request.parameters, {"rejoin", "token", "wait"}};
+  const Duration longest_wait = wait_parameter(query, kDefaultReleaseWait);
   const Owner owner = owner_of(request);
-  View view = election_.submit(
-      election::Stop{parameters.flag("rejoin"), parameters.number("token"), owner});
+  View view = election_.submit(election::Stop{query.flag("rejoin"), query.number("token"), owner});
   if (view.refused) {
     return http::problem(409, "stale_token",
                          "the app has been told of a later term; stop that one's work too");
@@ -233,13 +233,13 @@ Answer Routes::post_stop(const Incoming& request) {
 
   // A stop must work in a full waiting room, so the usual wait takes no place there.
   const Instant arrived = view.now;
-  Wait wait{.deadline = arrived + std::min(patience, kDefaultReleaseWait),
+  Wait wait{.deadline = arrived + std::min(longest_wait, kDefaultReleaseWait),
             .wakes_on_renewal = true,
             .is_over = [ours = view.status().stops_asked](const View& latest) {
               return latest.status().stops_done >= ours;
             }};
   view = await(election_, view, wait);
-  wait.deadline = arrived + patience;
+  wait.deadline = arrived + longest_wait;
   wait.socket = request.peer.socket();
   try {
     view = long_poll(view, wait, owner);
@@ -251,34 +251,33 @@ Answer Routes::post_stop(const Incoming& request) {
 }
 
 Answer Routes::post_drain(const Incoming& request) {
-  const Parameters parameters{request.parameters, {"token"}};
+  const Query query{request.parameters, {"token"}};
   const Owner owner = owner_of(request);
-  const View first = election_.submit(election::Stopping{parameters.number("token")});
-  return {.body = wording_.status_json(tell(election_, first, owner, Via::request), first.now)};
+  const View first = election_.submit(election::Stopping{query.number("token")});
+  return {.body = formatter_.status_json(tell(election_, first, owner, Via::request), first.now)};
 }
 
 Answer Routes::post_start(const Incoming& request) {
-  const Parameters parameters{request.parameters, {"attach", "lifeline", "heartbeat"}};
-  const election::Start start{
-      .heartbeat = parameters.duration("heartbeat", limits::kLongestSetting),
-      .attach = parameters.flag("attach").value_or(false),
-      .owner = owner_of(request)};
-  const bool lifeline = parameters.flag("lifeline").value_or(false);
+  const Query query{request.parameters, {"attach", "lifeline", "heartbeat"}};
+  const election::Start start{.heartbeat = query.duration("heartbeat", limits::kLongestSetting),
+                              .attach = query.flag("attach").value_or(false),
+                              .owner = owner_of(request)};
+  const bool lifeline = query.flag("lifeline").value_or(false);
   if (start.attach) return attach(request, start, lifeline);
   if (lifeline) throw BadParameter("lifeline=true needs attach=true");
   const View first = election_.submit(start);
   return {.body =
-              wording_.status_json(tell(election_, first, start.owner, Via::request), first.now)};
+              formatter_.status_json(tell(election_, first, start.owner, Via::request), first.now)};
 }
 
 Answer Routes::get_health(const Incoming& request) {
-  const Parameters none{request.parameters, {}};
+  const Query none{request.parameters, {}};
   election_.submit(Tick{});
   return {.body = R"({"ok":true})"};
 }
 
 Answer Routes::get_metrics(const Incoming& request) {
-  const Parameters none{request.parameters, {}};
+  const Query none{request.parameters, {}};
   return {.content_type = "text/plain; version=0.0.4; charset=utf-8", .body = metrics_()};
 }
 

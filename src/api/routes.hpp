@@ -4,8 +4,8 @@
 #include <atomic>
 #include <span>
 
+#include "api/status_formatter.hpp"
 #include "api/waiting.hpp"
-#include "api/wording.hpp"
 #include "http/server.hpp"
 
 namespace leasehold::api {
@@ -17,9 +17,10 @@ inline constexpr std::array kVerdictNames{"granted", "not_leader", "stale_token"
 class Routes {
  public:
   // For the app. With a secret, every request must carry it.
-  Routes(Election& election, const Wording& wording, std::string secret, int places);
+  Routes(Election& election, const StatusFormatter& formatter, std::string secret, int places);
   // For the network: read-only, and never a grant.
-  Routes(Election& election, const Wording& wording, std::function<std::string()> metrics);
+  Routes(Election& election, const StatusFormatter& formatter,
+         std::function<std::string()> metrics);
 
   http::Answer answer(const http::Incoming& request);
 
@@ -60,7 +61,7 @@ class Routes {
                    const election::Owner& owner, std::uint64_t attachment);
 
   Election& election_;
-  const Wording& wording_;
+  const StatusFormatter& formatter_;
   std::span<const Route> routes_;
   std::string secret_;
   std::function<std::string()> metrics_;

@@ -1,4 +1,4 @@
-#include "api/parameters.hpp"
+#include "api/query.hpp"
 #include "api/routes.hpp"
 #include "api/telling.hpp"
 
@@ -32,7 +32,7 @@ class Attachment {
 }  // namespace
 
 http::Answer Routes::get_events(const http::Incoming& request) {
-  const Parameters none{request.parameters, {}};
+  const Query none{request.parameters, {}};
   return {.content_type = kEventStream,
           .stream = [this, place = std::make_shared<WaitingRoom::Place>(room_),
                      socket = request.peer.socket(), arrived = BootClock::now(),
@@ -62,8 +62,8 @@ http::Answer Routes::attach(const http::Incoming& request, const election::Start
 void Routes::send_events(const http::Send& send, int socket, Instant arrived,
                          const election::Owner& owner, std::uint64_t attachment) {
   // Without a Lease there are no renewals, yet the app's grant must be kept fresh.
-  const bool repeats = wording_.settings().mode == election::Mode::disabled;
-  const Duration pause = repeats ? wording_.settings().retry_period : kKeepAlive;
+  const bool repeats = formatter_.settings().mode == election::Mode::disabled;
+  const Duration pause = repeats ? formatter_.settings().retry_period : kKeepAlive;
   const auto is_detached = [&](const View& view) {
     return attachment != 0 && view.status().attachment != attachment;
   };
@@ -90,7 +90,7 @@ void Routes::send_events(const http::Send& send, int socket, Instant arrived,
     if (repeats || is_over(view)) {
       view = tell(election_, std::move(view), owner, via);
       sent = view.snapshot;
-      event = fmt::format("data: {}\n\n", wording_.status_json(view, arrived, reader(view)));
+      event = fmt::format("data: {}\n\n", formatter_.status_json(view, arrived, reader(view)));
     }
     if (has_moved_on(view) || !send(event) || view.snapshot->closing || is_detached(view)) return;
     view = await(election_, view, {view.now + pause, socket, true, is_over});

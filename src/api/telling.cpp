@@ -1,6 +1,6 @@
 #include "api/telling.hpp"
 
-#include "api/parameters.hpp"
+#include "api/query.hpp"
 #include "base/limits.hpp"
 
 namespace leasehold::api {

@@ -5,8 +5,8 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "cli/client/commands.hpp"
 #include "cli/run_flags.hpp"
+#include "client/commands.hpp"
 #include "sidecar/sidecar.hpp"
 
 namespace leasehold::cli {
@@ -98,7 +98,8 @@ void add_run(CLI::App& app, RunFlags& flags) {
 
   const Group lease{run, "The Lease"};
   lease.text("--lease", flags.lease, "NAME", "The Lease that the candidates share (required)");
-  lease.text("-n,--namespace", flags.space, "NAME", "Its namespace; by default the credentials'");
+  lease.text("-n,--namespace", flags.namespace_name, "NAME",
+             "Its namespace; by default the credentials'");
   lease.toggle("--assume-new", flags.assume_new,
                "Lead at once if the Lease is missing; safe only for a name that was never used");
   lease.text("--identity", flags.identity, "NAME",

@@ -78,15 +78,15 @@ std::optional<kube::OwnPod> pod_of(const RunFlags& flags) {
     if (!flags.leader_label.empty()) throw Error("--leader-label needs --pod NAMESPACE/NAME");
     return std::nullopt;
   }
-  const auto [space, name] = split_at(flags.pod, '/');
+  const auto [namespace_name, name] = split_at(flags.pod, '/');
   if (name.empty()) throw Error("--pod {} must be NAMESPACE/NAME", quote(excerpt(flags.pod)));
-  kube::check_namespace(space, "--pod");
+  kube::check_namespace(namespace_name, "--pod");
   kube::check_object_name(name, "--pod");
   const auto [key, value] = split_at(flags.leader_label, '=');
   if (!flags.leader_label.empty()) kube::check_label(key, value, "--leader-label");
   // The port, or the socket's name: the app may know the host or the directory by another.
   const std::size_t last_part = std::min(flags.listen.find_last_of(":/"), flags.listen.size());
-  return {{{&kube::kPods, space, name},
+  return {{{&kube::kPods, namespace_name, name},
            {flags.app_container, flags.listen.substr(last_part)},
            {key, value}}};
 }
@@ -112,7 +112,7 @@ sidecar::Config check(const RunFlags& flags) {
   // Field by field: GCC destroys a nested aggregate twice if a later initialiser throws.
   sidecar::Config config;
   config.election = settings_of(flags);
-  config.lease = {&kube::kLeases, flags.space, flags.lease};
+  config.lease = {&kube::kLeases, flags.namespace_name, flags.lease};
   config.origin = {.context = flags.context, .service_account_dir = flags.service_account_dir};
   config.pod = pod_of(flags);
   config.listen = address_of("--listen", flags.listen);
@@ -128,7 +128,7 @@ sidecar::Config check(const RunFlags& flags) {
                 config.listen.text());
   }
   if (!flags.lease.empty()) kube::check_object_name(flags.lease, "--lease");
-  if (!flags.space.empty()) kube::check_namespace(flags.space, "--namespace");
+  if (!flags.namespace_name.empty()) kube::check_namespace(flags.namespace_name, "--namespace");
 
   if (config.election.mode != Mode::disabled) {
     if (flags.lease.empty()) throw Error("--lease is required: name the Lease that the pods share");

@@ -9,7 +9,7 @@ namespace leasehold::cli {
 // The flags of `leasehold run`, as typed.
 struct RunFlags {
   std::string lease;
-  std::string space;
+  std::string namespace_name;
   bool assume_new = false;
   std::string identity;
   std::string kubeconfig;

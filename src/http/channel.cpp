@@ -7,12 +7,12 @@
 
 namespace leasehold::http {
 
-Channel::Channel(const Address& address, const Patience& patience)
-    : socket_(connect_to(address, patience)),
+Channel::Channel(const Address& address, const WaitLimit& limit)
+    : socket_(connect_to(address, limit)),
       layers_(BIO_new_socket(socket_.get(), BIO_NOCLOSE), &BIO_free_all) {}
 
 void Channel::start_tls(const TlsContext& context, const std::string& name,
-                        const Patience& patience) {
+                        const WaitLimit& limit) {
   BIO* layer = BIO_new_ssl(context.get(), 1);
   if (layer == nullptr) throw Error("cannot start TLS: {}", take_tls_error());
   layers_.reset(BIO_push(layer, layers_.release()));
@@ -33,38 +33,38 @@ void Channel::start_tls(const TlsContext& context, const std::string& name,
           "server name",
           name, X509_verify_cert_error_string(verdict));
     }
-    await_retry(patience);
+    await_retry(limit);
   }
 }
 
-std::size_t Channel::receive(std::span<char> buffer, const Patience& patience) {
+std::size_t Channel::receive(std::span<char> buffer, const WaitLimit& limit) {
   ERR_clear_error();
   while (true) {
     const int count = BIO_read(layers_.get(), buffer.data(), static_cast<int>(buffer.size()));
     if (count > 0 || (count == 0 && !BIO_should_retry(layers_.get()))) return count;
-    await_retry(patience);
+    await_retry(limit);
   }
 }
 
-void Channel::send(std::string_view bytes, const Patience& patience) {
+void Channel::send(std::string_view bytes, const WaitLimit& limit) {
   ERR_clear_error();
   while (!bytes.empty()) {
     const int count = BIO_write(layers_.get(), bytes.data(), static_cast<int>(bytes.size()));
     if (count > 0) {
       bytes.remove_prefix(count);
     } else {
-      await_retry(patience);
+      await_retry(limit);
     }
   }
 }
 
-void Channel::await_retry(const Patience& patience) {
+void Channel::await_retry(const WaitLimit& limit) {
   if (!BIO_should_retry(layers_.get())) {
     const std::string reason = take_tls_error();
     if (reason.empty()) throw Error("the connection was closed");
     throw Error("TLS failed: {}", reason);
   }
-  patience.await(socket(), BIO_should_write(layers_.get()) ? POLLOUT : POLLIN);
+  limit.await(socket(), BIO_should_write(layers_.get()) ? POLLOUT : POLLIN);
 }
 
 }  // namespace leasehold::http

@@ -15,8 +15,7 @@ namespace {
 // One request and its reply, bounded in time and in bytes.
 class ClientExchange final : public OwnedStream {
  public:
-  ClientExchange(Channel& channel, const Patience& patience)
-      : channel_(channel), patience_(patience) {}
+  ClientExchange(Channel& channel, const WaitLimit& limit) : channel_(channel), limit_(limit) {}
 
   // Held back until the first read, so that head and body leave in one packet.
   ssize_t write(const char* bytes, size_t size) override {
@@ -36,14 +35,14 @@ class ClientExchange final : public OwnedStream {
   // A stream starts afresh with each line.
   void extend(Duration silence) {
     const Instant now = BootClock::now();
-    patience_.deadline = now + std::min(silence, kNever - now);
+    limit_.deadline = now + std::min(silence, kNever - now);
     received_ = 0;
   }
 
  private:
   void refill() {
-    channel_.send(std::exchange(unsent_, {}), patience_);
-    unread_ = {buffer_.data(), channel_.receive(buffer_, patience_)};
+    channel_.send(std::exchange(unsent_, {}), limit_);
+    unread_ = {buffer_.data(), channel_.receive(buffer_, limit_)};
     received_ += unread_.size();
     if (received_ > limits::kReply) {
       throw Error("the reply is larger than {} MiB", limits::kReply / limits::kMiB);
@@ -51,7 +50,7 @@ class ClientExchange final : public OwnedStream {
   }
 
   Channel& channel_;
-  Patience patience_;
+  WaitLimit limit_;
   std::string unsent_;
   std::array<char, 4096> buffer_{};
   std::string_view unread_;
@@ -101,14 +100,14 @@ class Client::Protocol : private httplib::ClientImpl {
   }
 
   void open_tunnel(Channel& channel, const Url& proxy, const Address& target,
-                   const Patience& patience) {
+                   const WaitLimit& limit) {
     httplib::Request request =
         encode({.method = "CONNECT", .target = target.text()}, {.address = target});
     if (!proxy.user.empty()) {
       request.headers.insert(
           httplib::make_basic_authentication_header(proxy.user, proxy.password, true));
     }
-    ClientExchange exchange{channel, patience};
+    ClientExchange exchange{channel, limit};
     httplib::Response response;
     run(exchange, request, response);
     if (response.status != 200) {
@@ -128,10 +127,10 @@ Response Client::send(const Request& request, Instant deadline) {
 
 Response Client::stream(const Request& request, Instant deadline, Duration silence,
                         const LineHandler& on_line, const std::function<void()>& on_open) {
-  const Patience patience{.deadline = deadline, .cancel = cancel_};
+  const WaitLimit limit{.deadline = deadline, .cancel = cancel_};
   try {
-    if (!channel_ || !channel_->is_reusable()) channel_ = connect(patience);
-    ClientExchange exchange{*channel_, patience};
+    if (!channel_ || !channel_->is_reusable()) channel_ = connect(limit);
+    ClientExchange exchange{*channel_, limit};
     httplib::Request outgoing = encode(request, endpoint_.url);
     httplib::Response incoming;
     Response response;
@@ -165,19 +164,19 @@ Response Client::stream(const Request& request, Instant deadline, Duration silen
   }
 }
 
-std::unique_ptr<Channel> Client::connect(const Patience& patience) {
+std::unique_ptr<Channel> Client::connect(const WaitLimit& limit) {
   const Address& target = endpoint_.url.address;
   const auto& proxy = endpoint_.proxy;
-  auto channel = std::make_unique<Channel>(proxy ? proxy->address : target, patience);
+  auto channel = std::make_unique<Channel>(proxy ? proxy->address : target, limit);
   if (proxy && proxy->scheme == "socks5") {
-    open_socks_tunnel(*channel, *proxy, target, patience);
+    open_socks_tunnel(*channel, *proxy, target, limit);
   } else if (proxy) {
-    if (proxy->scheme == "https") channel->start_tls(endpoint_.tls, proxy->address.host, patience);
-    protocol_->open_tunnel(*channel, *proxy, target, patience);
+    if (proxy->scheme == "https") channel->start_tls(endpoint_.tls, proxy->address.host, limit);
+    protocol_->open_tunnel(*channel, *proxy, target, limit);
   }
   if (endpoint_.url.scheme == "https") {
     const std::string& name = endpoint_.server_name.empty() ? target.host : endpoint_.server_name;
-    channel->start_tls(endpoint_.tls, name, patience);
+    channel->start_tls(endpoint_.tls, name, limit);
   }
   return channel;
 }

@@ -59,7 +59,7 @@ class Client {
  private:
   class Protocol;
 
-  std::unique_ptr<Channel> connect(const Patience& patience);
+  std::unique_ptr<Channel> connect(const WaitLimit& limit);
 
   Endpoint endpoint_;
   const Flag* cancel_;

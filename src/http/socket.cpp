@@ -24,7 +24,7 @@ Fd open_socket(const SocketAddress& address, int flags) {
   return opened;
 }
 
-Fd connect_one(const SocketAddress& address, const Patience& patience) {
+Fd connect_one(const SocketAddress& address, const WaitLimit& limit) {
   Fd socket = open_socket(address, SOCK_NONBLOCK);
   // Finds a peer that has vanished from under a quiet watch, and keeps NAT entries alive.
   set_option(socket, SOL_SOCKET, SO_KEEPALIVE, 1);
@@ -33,7 +33,7 @@ Fd connect_one(const SocketAddress& address, const Patience& patience) {
   set_option(socket, IPPROTO_TCP, TCP_KEEPCNT, 3);
   int failure = connect(socket.get(), address.get(), address.length) == 0 ? 0 : errno;
   if (failure == EINPROGRESS) {
-    patience.await(socket.get(), POLLOUT);
+    limit.await(socket.get(), POLLOUT);
     socklen_t size = sizeof failure;
     getsockopt(socket.get(), SOL_SOCKET, SO_ERROR, &failure, &size);
   }
@@ -58,26 +58,26 @@ const char* every_address() {
 
 }  // namespace
 
-void Patience::await(int socket, short events) const {
+void WaitLimit::await(int socket, short events) const {
   std::array<pollfd, 2> watched{{{.fd = socket, .events = events},
                                  {.fd = cancel != nullptr ? cancel->fd() : -1, .events = POLLIN}}};
   if (!poll_until(watched, deadline)) throw Error("timed out");
   if (watched[1].revents != 0) throw Error("cancelled");
 }
 
-Fd connect_to(const Address& address, const Patience& patience) {
-  const auto choices = resolve(address, patience.deadline);
+Fd connect_to(const Address& address, const WaitLimit& limit) {
+  const auto choices = resolve(address, limit.deadline);
   for (auto choice = choices.begin(); choice + 1 != choices.end(); ++choice) {
     // One dead address must leave time for the others.
     const Instant now = BootClock::now();
-    const Instant share = now + (patience.deadline - now) / (choices.end() - choice);
+    const Instant share = now + (limit.deadline - now) / (choices.end() - choice);
     try {
-      return connect_one(*choice, {.deadline = share, .cancel = patience.cancel});
+      return connect_one(*choice, {.deadline = share, .cancel = limit.cancel});
     } catch (const Error&) {
       continue;
     }
   }
-  return connect_one(choices.back(), patience);
+  return connect_one(choices.back(), limit);
 }
 
 Fd listen_on(const Address& address, mode_t socket_file_mode) {

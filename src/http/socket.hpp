@@ -9,7 +9,7 @@
 namespace leasehold::http {
 
 // When a wait on the network must end.
-struct Patience {
+struct WaitLimit {
   Instant deadline = kNever;
   const Flag* cancel = nullptr;
 
@@ -17,7 +17,7 @@ struct Patience {
 };
 
 // A connected, non-blocking socket.
-Fd connect_to(const Address& address, const Patience& patience);
+Fd connect_to(const Address& address, const WaitLimit& limit);
 
 // A blocking, listening socket that no other process can share.
 Fd listen_on(const Address& address, mode_t socket_file_mode);

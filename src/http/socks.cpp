@@ -24,22 +24,21 @@ std::string with_length(const std::string& text) {
 }  // namespace
 
 void open_socks_tunnel(Channel& channel, const Url& proxy, const Address& target,
-                       const Patience& patience) {
+                       const WaitLimit& limit) {
   const auto receive = [&](std::size_t size) {
     std::string bytes(size, '\0');
     for (std::span<char> rest{bytes}; !rest.empty();) {
-      const std::size_t count = channel.receive(rest, patience);
+      const std::size_t count = channel.receive(rest, limit);
       if (count == 0) throw Error("the proxy closed the connection");
       rest = rest.subspan(count);
     }
     return bytes;
   };
 
-  channel.send(std::string{kVersion, 2, kAnonymous, kPassword}, patience);
+  channel.send(std::string{kVersion, 2, kAnonymous, kPassword}, limit);
   const char method = receive(2)[1];
   if (method == kPassword) {
-    channel.send(kPasswordVersion + with_length(proxy.user) + with_length(proxy.password),
-                 patience);
+    channel.send(kPasswordVersion + with_length(proxy.user) + with_length(proxy.password), limit);
   }
   if (method != kAnonymous && (method != kPassword || receive(2)[1] != 0)) {
     throw Error("the proxy refused our credentials; check proxy-url");
@@ -47,7 +46,7 @@ void open_socks_tunnel(Channel& channel, const Url& proxy, const Address& target
 
   channel.send(std::string{kVersion, kConnect, 0, kHostName} + with_length(target.host) +
                    static_cast<char>(target.port / 256) + static_cast<char>(target.port % 256),
-               patience);
+               limit);
   const std::string reply = receive(4);
   if (reply[1] != 0) throw Error("the proxy refused the tunnel (SOCKS5 code {:d})", reply[1]);
   std::size_t bound_host = reply[3] == kIpv4 ? 4 : 16;

@@ -7,6 +7,6 @@ namespace leasehold::http {
 
 // Asks the SOCKS5 proxy on `channel` to carry it on to `target`. Throws Error.
 void open_socks_tunnel(Channel& channel, const Url& proxy, const Address& target,
-                       const Patience& patience);
+                       const WaitLimit& limit);
 
 }  // namespace leasehold::http

@@ -2,8 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "base/json_search.hpp"
 #include "election/settings.hpp"
-#include "kube/find_in.hpp"
 
 namespace leasehold::kube {
 namespace {

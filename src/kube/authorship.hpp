@@ -1,7 +1,7 @@
 #pragma once
 
+#include "base/json.hpp"
 #include "election/types.hpp"
-#include "kube/json.hpp"
 
 // The API server notes in `managedFields` which program last changed each field. A copy can carry
 // any spec and annotations, but writing it makes its writer the manager of what it changes.

@@ -2,9 +2,9 @@
 
 #include <nlohmann/json.hpp>
 
+#include "base/json.hpp"
 #include "base/text.hpp"
 #include "http/coding.hpp"
-#include "kube/json.hpp"
 
 namespace leasehold::kube {
 namespace {
@@ -34,7 +34,8 @@ std::string advice(int status, const StatusBody& body, std::string_view verb,
   if (status == 403 &&
       (body.message.empty() || body.message.find(" cannot ") != std::string::npos)) {
     return fmt::format(R"(grant this account the verb "{}" on {} in namespace {} ({}))", verb,
-                       object.resource->plural, object.space, object.resource->advice_on_rights);
+                       object.resource->plural, object.namespace_name,
+                       object.resource->advice_on_rights);
   }
   if (status == 404 && body.kind == "namespaces") return "create the namespace or pass --namespace";
 
@@ -54,13 +55,19 @@ std::string explain(const http::Response& response, std::string_view verb,
 }  // namespace
 
 std::string ObjectName::collection_path() const {
-  return fmt::format("{}/namespaces/{}/{}", resource->api_path, http::escape(space),
+  return fmt::format("{}/namespaces/{}/{}", resource->api_path, http::escape(namespace_name),
                      resource->plural);
 }
 
 std::string ObjectName::path() const { return collection_path() + "/" + http::escape(name); }
 
-Refusal::Refusal(const http::Response& response, std::string_view verb, const ObjectName& object)
+std::uint64_t version_of(const Json& object) {
+  const auto version = parse_unsigned(text_field(object, {"metadata", "resourceVersion"}));
+  if (!version) throw Error("the API server sent an object whose resourceVersion is not a number");
+  return *version;
+}
+
+ApiError::ApiError(const http::Response& response, std::string_view verb, const ObjectName& object)
     : Error("{}", explain(response, verb, object)),
       status(response.status),
       body(response.body),
@@ -87,7 +94,7 @@ http::Response Connection::call(std::string_view verb, const ObjectName& object,
   if (response.status == 401) credentials_.reject();
   // A new connection may reach a healthier replica.
   if (response.status >= 500) close();
-  throw Refusal(response, verb, object);
+  throw ApiError(response, verb, object);
 }
 
 }  // namespace leasehold::kube

@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "base/error.hpp"
+#include "base/json.hpp"
 #include "http/client.hpp"
 #include "kube/credentials.hpp"
 
@@ -23,18 +24,21 @@ inline constexpr Resource kEvents{"/api/v1", "events", "or pass --events=false"}
 
 struct ObjectName {
   const Resource* resource = nullptr;
-  std::string space;
+  std::string namespace_name;
   std::string name;
 
   [[nodiscard]] std::string collection_path() const;
   [[nodiscard]] std::string path() const;
-  [[nodiscard]] std::string text() const { return space + "/" + name; }
+  [[nodiscard]] std::string text() const { return namespace_name + "/" + name; }
 };
 
+// The object's resourceVersion. Throws Error if it has none.
+std::uint64_t version_of(const Json& object);
+
 // The API server answered, but not with success. The message names the mend.
-class Refusal : public Error {
+class ApiError : public Error {
  public:
-  Refusal(const http::Response& response, std::string_view verb, const ObjectName& object);
+  ApiError(const http::Response& response, std::string_view verb, const ObjectName& object);
 
   int status;
   std::string body;
@@ -48,7 +52,7 @@ class Connection {
   explicit Connection(Credentials& credentials, const Flag* cancel = nullptr)
       : credentials_(credentials), cancel_(cancel) {}
 
-  // Returns a 2xx reply. Throws Refusal on any other, and Error if there was none.
+  // Returns a 2xx reply. Throws ApiError on any other, and Error if there was none.
   // With `on_line` it streams, as http::Client does.
   http::Response call(std::string_view verb, const ObjectName& object, http::Request request,
                       Instant deadline, const http::LineHandler& on_line = nullptr,

@@ -3,8 +3,8 @@
 #include <nlohmann/json.hpp>
 
 #include "base/error.hpp"
+#include "base/json_search.hpp"
 #include "base/text.hpp"
-#include "kube/find_in.hpp"
 
 namespace leasehold::kube {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "base/json.hpp"
 #include "election/types.hpp"
-#include "kube/json.hpp"
 
 namespace leasehold::kube {
 

@@ -12,10 +12,10 @@
 #include "base/error.hpp"
 #include "base/fd.hpp"
 #include "base/files.hpp"
+#include "base/json.hpp"
 #include "base/limits.hpp"
 #include "base/program.hpp"
 #include "base/text.hpp"
-#include "kube/json.hpp"
 
 namespace leasehold::kube {
 namespace {

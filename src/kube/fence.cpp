@@ -2,8 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "base/json.hpp"
 #include "base/text.hpp"
-#include "kube/json.hpp"
 
 namespace leasehold::kube {
 namespace {
@@ -43,7 +43,7 @@ class Fence {
   election::Replied probe() {
     try {
       put("?dryRun=All");
-    } catch (const Refusal& refusal) {
+    } catch (const ApiError& refusal) {
       const auto says = [&](const auto& text) {
         return refusal.body.find(text) != std::string::npos;
       };
@@ -75,7 +75,7 @@ class Fence {
 }  // namespace
 
 ObjectName fence_of(const ObjectName& lease) {
-  return {&kServiceAccounts, lease.space, lease.name + ".leasehold-fence"};
+  return {&kServiceAccounts, lease.namespace_name, lease.name + ".leasehold-fence"};
 }
 
 election::Replied claim_fence(const FenceNote& note, const ObjectName& fence,
@@ -85,7 +85,7 @@ election::Replied claim_fence(const FenceNote& note, const ObjectName& fence,
     // Even over our own name, so that a late note of our last release can't replace it.
     if (!current.names(note.holder) || current.is_before(note.version)) current.write(note);
     return current.probe();
-  } catch (const Refusal& refusal) {
+  } catch (const ApiError& refusal) {
     return {.outcome = refusal.status < 500 ? Outcome::refused : Outcome::unknown,
             .error = refusal.object_is_missing
                          ? fmt::format("the admission fence is not in force: its ServiceAccount {} "

@@ -73,7 +73,7 @@ http::Response send(const election::Request& request, const ObjectName& name,
                          request.deadline);
 }
 
-election::Replied judge(const Refusal& refusal, Operation operation) {
+election::Replied judge(const ApiError& refusal, Operation operation) {
   if (refusal.object_is_missing && operation == Operation::read)
     return {.outcome = Outcome::absent};
   if (operation != Operation::read && (refusal.object_is_missing || refusal.status == 409)) {
@@ -113,8 +113,9 @@ election::Record decode_lease(Json&& lease, const ObjectName& name) {
 
 // The base's uid and resourceVersion go along. Without the uid, a PUT would undo a deletion.
 std::string encode_lease(const election::Request& request, const ObjectName& name) {
-  Json lease = request.base ? *static_cast<const Json*>(request.base->document.get())
-                            : Json{{"metadata", {{"name", name.name}, {"namespace", name.space}}}};
+  Json lease = request.base
+                   ? *static_cast<const Json*>(request.base->document.get())
+                   : Json{{"metadata", {{"name", name.name}, {"namespace", name.namespace_name}}}};
   lease["apiVersion"] = "coordination.k8s.io/v1";
   lease["kind"] = "Lease";
   write_spec(lease["spec"], request);
@@ -133,7 +134,7 @@ election::Replied perform(const election::Request& request, const ObjectName& na
   try {
     response = send(request, name, connection);
     return {.outcome = Outcome::done, .record = decode_lease(parse_json(response.body), name)};
-  } catch (const Refusal& refusal) {
+  } catch (const ApiError& refusal) {
     return judge(refusal, request.operation);
   } catch (const Error& error) {
     connection.close();

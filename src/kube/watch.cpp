@@ -29,7 +29,7 @@ void Watch::run() {
     Duration retry_after{};
     try {
       watch(list());
-    } catch (const Refusal& refusal) {
+    } catch (const ApiError& refusal) {
       if (refusal.status != kGone) error = refusal.what();
       retry_after = std::min(refusal.retry_after, timing_.longest_retry_after);
     } catch (const Error& failure) {

@@ -2,8 +2,8 @@
 
 #include <functional>
 
+#include "base/json.hpp"
 #include "kube/connection.hpp"
-#include "kube/json.hpp"
 
 namespace leasehold::kube {
 

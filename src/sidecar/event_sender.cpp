@@ -56,7 +56,7 @@ void EventSender::send(const kube::LeaseEvent& event) {
     post_event(event, config_.lease, config_.election.identity, connection_,
                now + config_.election.request_timeout());
   } catch (const Error& error) {
-    const auto* refusal = dynamic_cast<const kube::Refusal*>(&error);
+    const auto* refusal = dynamic_cast<const kube::ApiError*>(&error);
     const bool is_forbidden = refusal != nullptr && refusal->status == 403;
     log_.write(is_forbidden && forbidden_until_ == kLongAgo ? Level::info : Level::debug,
                "cannot write Events; the election is unaffected", {{"error", error.what()}});

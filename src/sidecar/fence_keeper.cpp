@@ -51,7 +51,7 @@ void FenceKeeper::see(std::string_view holder, election::Version version) {
 }
 
 void FenceKeeper::check_as_leader(const kube::FenceNote& note) {
-  const Instant patience = BootClock::now() + kFenceLag;
+  const Instant give_up_at = BootClock::now() + kFenceLag;
   for (Backoff backoff{10ms, kFenceLag};; std::this_thread::sleep_for(backoff.next())) {
     const api::View view = election_.submit(election::Tick{});
     if (view.status().role.token != note.version) return;
@@ -60,7 +60,7 @@ void FenceKeeper::check_as_leader(const kube::FenceNote& note) {
     const election::Replied reply = claim_fence(note, fence_, connection_, deadline);
     // An API server that doesn't answer says nothing of the fence.
     if (reply.outcome == election::Outcome::unknown || reply.retry_after > 0s) return;
-    if (reply.outcome == election::Outcome::done || view.now >= patience) {
+    if (reply.outcome == election::Outcome::done || view.now >= give_up_at) {
       election_.submit(election::FenceChecked{reply.error});
       return;
     }
@@ -71,7 +71,7 @@ bool FenceKeeper::update_as_follower(const kube::FenceNote& note) {
   try {
     update_fence(note, fence_, connection_, BootClock::now() + timing_.request_timeout);
     return true;
-  } catch (const kube::Refusal& refusal) {
+  } catch (const kube::ApiError& refusal) {
     if (refusal.status == 409) {
       changed_.raise();  // another pod wrote first, most likely the same
     } else {

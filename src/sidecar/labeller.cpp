@@ -72,7 +72,7 @@ void Labeller::strip_others() {
   if (now < due) return;
   for (auto& name : list_labelled_pods(pod_, connection_, now + timing_.request_timeout)) {
     if (name == pod_.name.name || !leading_) continue;
-    set_label({&kube::kPods, pod_.name.space, std::move(name)}, pod_.leader_label, false,
+    set_label({&kube::kPods, pod_.name.namespace_name, std::move(name)}, pod_.leader_label, false,
               connection_, BootClock::now() + timing_.request_timeout);
   }
   sweep_at_.compare_exchange_strong(due, now + sweep_period_);

@@ -64,7 +64,7 @@ void Metrics::count_watch(bool failed) {
   ++(failed ? counts_.watch_errors : counts_.watches_opened);
 }
 
-std::string Metrics::render(const api::View& view, const api::Wording& wording,
+std::string Metrics::render(const api::View& view, const api::StatusFormatter& formatter,
                             const api::Routes& routes, const Log& log) {
   std::unique_lock lock{mutex_};
   const Counts counts = counts_;
@@ -83,7 +83,7 @@ std::string Metrics::render(const api::View& view, const api::Wording& wording,
   }
   page.family("leasehold_validity_seconds", "gauge",
               "Time until the term lapses without a renewal.")
-      .sample(seconds(wording.valid_for(view)));
+      .sample(seconds(formatter.valid_for(view)));
   page.family("leasehold_drain_age_seconds", "gauge", "How long the present drain has lasted.")
       .sample(seconds(view.now - std::min(status.draining_since, view.now)));
   page.family("leasehold_admission_fence_failing", "gauge",

@@ -20,8 +20,8 @@ class Metrics {
   void count_reply(election::Operation operation, election::Outcome outcome, Duration took);
   void count_watch(bool failed);
 
-  std::string render(const api::View& view, const api::Wording& wording, const api::Routes& routes,
-                     const Log& log);
+  std::string render(const api::View& view, const api::StatusFormatter& formatter,
+                     const api::Routes& routes, const Log& log);
 
  private:
   static constexpr std::array<Duration, 11> kBuckets{1ms,   2500us, 5ms,   10ms, 25ms,  50ms,

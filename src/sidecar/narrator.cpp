@@ -37,7 +37,7 @@ void Narrator::narrate(const Coordinator::Step& step) {
 void Narrator::tell_notice(const Coordinator::Step& step, const election::Notice& notice) {
   const auto record = [&](bool is_warning, const char* reason, const std::string& what) {
     record_({step.machine.lease().uid(), is_warning, reason,
-             wording_.settings().identity + " " + what});
+             formatter_.settings().identity + " " + what});
   };
   switch (notice.kind) {
     case Kind::term_began:
@@ -67,7 +67,7 @@ void Narrator::tell_notice(const Coordinator::Step& step, const election::Notice
       log_.write(Level::warn,
                  "identity clash: the holder has the same identity, as a twin or our earlier run; "
                  "only one of us can lead",
-                 {{"identity", wording_.settings().identity}});
+                 {{"identity", formatter_.settings().identity}});
       break;
   }
 }
@@ -81,10 +81,10 @@ void Narrator::tell_error(const Coordinator::Step& step) {
   }
   if (!is_failure(step.event) && error == step.before.role.error) return;
   if (log_.problem("request failed; will keep trying", error)) error_was_logged_ = true;
-  if (error_event_at_ == kNever) error_event_at_ = step.now + wording_.settings().renew_deadline;
+  if (error_event_at_ == kNever) error_event_at_ = step.now + formatter_.settings().renew_deadline;
   if (step.now >= error_event_at_) {
     record_({step.machine.lease().uid(), true, "LeaseError",
-             wording_.settings().identity + ": " + error});
+             formatter_.settings().identity + ": " + error});
     error_event_at_ = step.now + kErrorEventPeriod;
   }
 }
@@ -109,7 +109,7 @@ void Narrator::tell_role(const Coordinator::Step& step) {
         role.state == election::State::candidate && role.reason == Reason::not_started;
     if (!is_new_candidate) fields.emplace_back("reason", name_of(role.reason));
     if (!role.name.empty()) fields.emplace_back("holder", excerpt(role.name));
-    fields.emplace_back("summary", wording_.summary(step.after, step.now));
+    fields.emplace_back("summary", formatter_.summary(step.after, step.now));
   }
   if (was_ousted && !role.error.empty()) fields.emplace_back("error", role.error);
   const char* message = step.before.leading() ? "stopped leading" : "not leading";

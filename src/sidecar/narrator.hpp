@@ -1,6 +1,6 @@
 #pragma once
 
-#include "api/wording.hpp"
+#include "api/status_formatter.hpp"
 #include "sidecar/coordinator.hpp"
 #include "sidecar/event_sender.hpp"
 #include "sidecar/log.hpp"
@@ -12,8 +12,8 @@ namespace leasehold::sidecar {
 class Narrator {
  public:
   using Record = std::function<void(kube::LeaseEvent)>;
-  Narrator(const api::Wording& wording, Log& log, Record record)
-      : wording_(wording), log_(log), record_(std::move(record)) {}
+  Narrator(const api::StatusFormatter& formatter, Log& log, Record record)
+      : formatter_(formatter), log_(log), record_(std::move(record)) {}
 
   void narrate(const Coordinator::Step& step);
 
@@ -22,7 +22,7 @@ class Narrator {
   void tell_error(const Coordinator::Step& step);
   void tell_role(const Coordinator::Step& step);
 
-  const api::Wording& wording_;
+  const api::StatusFormatter& formatter_;
   Log& log_;
   Record record_;
   bool error_was_logged_ = false;

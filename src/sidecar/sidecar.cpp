@@ -57,7 +57,7 @@ class Sidecar {
   const Config& config_;
   const StateDir& state_;
   Log& log_;
-  api::Wording wording_;
+  api::StatusFormatter formatter_;
   Metrics metrics_;
   Narrator narrator_;
   Coordinator coordinator_;
@@ -78,18 +78,18 @@ Sidecar::Sidecar(const Config& config, const StateDir& state, kube::Credentials*
     : config_(config),
       state_(state),
       log_(log),
-      wording_(config.election, config.lease.name.empty() ? "" : config.lease.text()),
+      formatter_(config.election, config.lease.name.empty() ? "" : config.lease.text()),
       metrics_(config.lease),
-      narrator_(wording_, log,
+      narrator_(formatter_, log,
                 [this](kube::LeaseEvent event) {
                   if (events_) events_->add(std::move(event));
                 }),
       coordinator_(config.election, [this](const auto& step) { carry_out(step); }),
-      routes_(coordinator_, wording_, read_secret(config), affordable_waiters()),
-      ops_routes_(coordinator_, wording_,
+      routes_(coordinator_, formatter_, read_secret(config), affordable_waiters()),
+      ops_routes_(coordinator_, formatter_,
                   [this] {
-                    return metrics_.render(coordinator_.submit(election::Tick{}), wording_, routes_,
-                                           log_);
+                    return metrics_.render(coordinator_.submit(election::Tick{}), formatter_,
+                                           routes_, log_);
                   }),
       server_(
           blaming("--listen", [&] { return http::listen_on(config.listen, sharing_mode(config)); }),
@@ -207,9 +207,9 @@ void run(Config config) {
   if (config.election.mode != election::Mode::disabled) {
     profile = credentials.emplace(config.origin, warn_of_credentials(log)).profile();
   }
-  if (config.lease.space.empty())
-    config.lease.space = profile.value_or(kube::Profile{}).default_namespace;
-  kube::check_namespace(config.lease.space, "--namespace");
+  if (config.lease.namespace_name.empty())
+    config.lease.namespace_name = profile.value_or(kube::Profile{}).default_namespace;
+  kube::check_namespace(config.lease.namespace_name, "--namespace");
 
   const StateDir state =
       blaming("--state-dir", [&] { return StateDir{config.state_dir, config.election}; });

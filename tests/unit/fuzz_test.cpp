@@ -6,7 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "../simulation/random.hpp"
-#include "api/parameters.hpp"
+#include "api/query.hpp"
 #include "base/duration.hpp"
 #include "base/files.hpp"
 #include "base/text.hpp"
@@ -55,17 +55,17 @@ std::string mangle_json(const std::string& text, Random& random) {
   if (random.percent(30)) return mangle_bytes(text, random);
   static const auto odd_values =
       R"([null, true, "", "7", -1, 0, 1.5, 2147483647, 4e18, [], [null], [[]], {}, {"name": 1}])"_json;
-  kube::Json document = kube::parse_json(text);
+  Json document = parse_json(text);
   for (std::size_t edits = 1 + random.below(2); edits > 0; --edits) {
-    kube::Json* node = &document;
+    Json* node = &document;
     while (node->is_structured() && !node->empty() && (node == &document || random.percent(75))) {
       node = &*std::next(node->begin(), static_cast<std::ptrdiff_t>(random.below(node->size())));
     }
     *node = node->is_string() && random.percent(50)
-                ? kube::Json(mangle_bytes(*node, random))
+                ? Json(mangle_bytes(*node, random))
                 : odd_values.at(random.below(odd_values.size()));
   }
-  return kube::to_text(document);
+  return to_text(document);
 }
 
 // Both outcomes must come up, or the fuzzer isn't reaching much.
@@ -102,7 +102,7 @@ TEST_CASE("fuzz: a duration that is read is not negative, and reads back") {
 TEST_CASE("fuzz: parameters stay within their bounds") {
   fuzz({"30s", "4m59s", "8123", "true"}, mangle_bytes, [](const std::string& input) {
     const http::Parameters given{{"it", input}};
-    const api::Parameters parameters{given, {"it"}};
+    const api::Query parameters{given, {"it"}};
     if (input.ends_with('s')) {
       const auto wait = parameters.duration("it", 5min);
       REQUIRE(wait <= 5min);
@@ -134,10 +134,10 @@ TEST_CASE("fuzz: times") {
 }
 
 TEST_CASE("fuzz: a Lease that is read can be written back") {
-  kube::Json released = kube::parse_json(kLease);
+  Json released = parse_json(kLease);
   released["spec"].erase("holderIdentity");
-  fuzz({kLease, kube::to_text(released)}, mangle_json, [](const std::string& input) {
-    const auto record = kube::decode_lease(kube::parse_json(input), lease_name());
+  fuzz({kLease, to_text(released)}, mangle_json, [](const std::string& input) {
+    const auto record = kube::decode_lease(parse_json(input), lease_name());
     const election::Request request{.operation = election::Operation::acquire,
                                     .base = record,
                                     .holder = "b_lh-2",
@@ -145,7 +145,7 @@ TEST_CASE("fuzz: a Lease that is read can be written back") {
                                     .transition = record.transition};
     election::Record again;
     REQUIRE_NOTHROW(again = kube::decode_lease(
-                        kube::parse_json(kube::encode_lease(request, lease_name())), lease_name()));
+                        parse_json(kube::encode_lease(request, lease_name())), lease_name()));
     REQUIRE(again.holder == "b_lh-2");
     REQUIRE(again.uid == record.uid);
     REQUIRE(again.version == record.version);
@@ -154,7 +154,7 @@ TEST_CASE("fuzz: a Lease that is read can be written back") {
 
 TEST_CASE("fuzz: a Pod never shows an app that both runs and has ended") {
   fuzz({kPod}, mangle_json, [](const std::string& input) {
-    const auto facts = kube::decode_pod(kube::parse_json(input), own_pod());
+    const auto facts = kube::decode_pod(parse_json(input), own_pod());
     REQUIRE((!facts.view.app_runs || facts.view.ended == election::PodView::Ended::nothing));
   });
 }

@@ -11,8 +11,6 @@ namespace {
 
 using election::Author;
 using Ended = election::PodView::Ended;
-using kube::Json;
-using kube::parse_json;
 
 TEST_CASE("a write keeps all that is not ours, and carries its preconditions") {
   const Json written =

@@ -8,7 +8,7 @@
 
 #include "base/time.hpp"
 
-namespace leasehold::kube {
+namespace leasehold {
 
 using Json = nlohmann::json;
 using Path = std::initializer_list<std::string_view>;
@@ -21,11 +21,10 @@ std::string to_text(const Json& value);
 const Json& field(const Json& object, Path path);
 std::string text_field(const Json& object, Path path);
 std::int64_t number_field(const Json& object, Path path);
+std::uint64_t unsigned_field(const Json& object, Path path);
+bool bool_field(const Json& object, Path path);
 const Json& list_field(const Json& object, Path path);
 // The epoch, unless it is a time.
 WallTime time_field(const Json& object, Path path);
 
-// The object's resourceVersion. Throws Error if it has none.
-std::uint64_t version_of(const Json& object);
-
-}  // namespace leasehold::kube
+}  // namespace leasehold

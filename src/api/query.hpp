@@ -14,9 +14,9 @@ struct BadParameter : Error {
 };
 
 // A request's query. Anything unknown, repeated or malformed throws BadParameter.
-class Parameters {
+class Query {
  public:
-  Parameters(const http::Parameters& given, std::initializer_list<std::string_view> known);
+  Query(const http::Parameters& given, std::initializer_list<std::string_view> known);
 
   [[nodiscard]] std::optional<std::string> text(const char* name) const;
   [[nodiscard]] std::optional<Duration> duration(const char* name, Duration longest) const;

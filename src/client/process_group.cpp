@@ -1,4 +1,4 @@
-#include "cli/client/process_group.hpp"
+#include "client/process_group.hpp"
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -12,7 +12,7 @@
 #include "base/error.hpp"
 #include "base/program.hpp"
 #include "base/text.hpp"
-#include "cli/client/sidecar_client.hpp"
+#include "client/sidecar_client.hpp"
 
 namespace leasehold::client {
 namespace {

@@ -6,13 +6,13 @@
 #include <string_view>
 
 #include "base/error.hpp"
-#include "cli/client/commands.hpp"
+#include "client/commands.hpp"
 #include "http/client.hpp"
 
 namespace leasehold::client {
 
 // Any successful answer of the sidecar. The fields that its route lacks are empty.
-struct Answer {
+struct Reply {
   bool leader = false;
   bool released = false;
   std::string state;
@@ -31,9 +31,9 @@ struct Answer {
 };
 
 // The sidecar understood the request and said no.
-class Refusal : public Error {
+class SidecarError : public Error {
  public:
-  Refusal(int status, std::string_view code, std::string_view detail)
+  SidecarError(int status, std::string_view code, std::string_view detail)
       : Error("the sidecar answered {} {}: {}", status, code, detail), status_(status) {}
 
   [[nodiscard]] bool is_conflict() const { return status_ == 409; }
@@ -64,20 +64,20 @@ class Target {
   Duration wait_{};
 };
 
-// One connection to the sidecar, for one thread. Failures throw Refusal or Error.
+// One connection to the sidecar, for one thread. Failures throw SidecarError or Error.
 class SidecarClient {
  public:
   explicit SidecarClient(const Options& options, const Flag* cancel = nullptr);
 
-  Answer get(const Target& target) { return call("GET", target); }
-  Answer post(const Target& target) { return call("POST", target); }
+  Reply get(const Target& target) { return call("GET", target); }
+  Reply post(const Target& target) { return call("POST", target); }
   // Hands over each event of a POST's stream, and returns when the sidecar ends it.
-  void stream(const Target& target, const std::function<void(Answer)>& on_event);
+  void stream(const Target& target, const std::function<void(Reply)>& on_event);
 
   [[nodiscard]] int socket() const { return http_.socket(); }
 
  private:
-  Answer call(std::string_view method, const Target& target);
+  Reply call(std::string_view method, const Target& target);
   http::Response exchange(std::string_view method, const Target& target, Instant deadline,
                           const http::LineHandler& on_line);
 

@@ -1,4 +1,4 @@
-#include "api/parameters.hpp"
+#include "api/query.hpp"
 
 #include <fmt/ranges.h>
 
@@ -16,7 +16,7 @@ namespace {
 
 }  // namespace
 
-Parameters::Parameters(const http::Parameters& given, std::initializer_list<std::string_view> known)
+Query::Query(const http::Parameters& given, std::initializer_list<std::string_view> known)
     : given_(given) {
   for (const auto& [name, value] : given) {
     if (std::ranges::find(known, name) == known.end()) {
@@ -27,13 +27,13 @@ Parameters::Parameters(const http::Parameters& given, std::initializer_list<std:
   }
 }
 
-std::optional<std::string> Parameters::text(const char* name) const {
+std::optional<std::string> Query::text(const char* name) const {
   const auto found = given_.find(name);
   if (found == given_.end()) return std::nullopt;
   return found->second;
 }
 
-std::optional<Duration> Parameters::duration(const char* name, Duration longest) const {
+std::optional<Duration> Query::duration(const char* name, Duration longest) const {
   const auto value = text(name);
   if (!value) return std::nullopt;
   const auto parsed = parse_duration(*value);
@@ -42,7 +42,7 @@ std::optional<Duration> Parameters::duration(const char* name, Duration longest)
   return parsed;
 }
 
-std::optional<std::uint64_t> Parameters::number(const char* name) const {
+std::optional<std::uint64_t> Query::number(const char* name) const {
   const auto value = text(name);
   if (!value) return std::nullopt;
   const auto parsed = parse_unsigned(*value);
@@ -50,7 +50,7 @@ std::optional<std::uint64_t> Parameters::number(const char* name) const {
   return parsed;
 }
 
-std::optional<bool> Parameters::flag(const char* name) const {
+std::optional<bool> Query::flag(const char* name) const {
   const auto value = text(name);
   if (!value) return std::nullopt;
   if (*value != "true" && *value != "false") refuse(name, *value, "true or false");

@@ -1,16 +1,15 @@
-#include "cli/client/sidecar_client.hpp"
+#include "client/sidecar_client.hpp"
 
 #include <cstdio>
 #include <nlohmann/json.hpp>
 
 #include "base/files.hpp"
+#include "base/json.hpp"
 #include "base/text.hpp"
 #include "http/coding.hpp"
 
 namespace leasehold::client {
 namespace {
-
-using Json = nlohmann::json;
 
 constexpr Duration kRequestTimeout = 5s;  // beyond any wait that we ask for
 
@@ -37,47 +36,39 @@ std::string checked_owner(const std::string& name) {
   return name;
 }
 
-Json parse(std::string_view text) { return Json::parse(text, nullptr, false); }
-
-std::string text_of(const Json& object, const char* key) {
-  const auto found = object.find(key);
-  return found != object.end() && found->is_string() ? found->get<std::string>() : "";
-}
-
-std::uint64_t number_of(const Json& object, const char* key) {
-  const auto found = object.find(key);
-  return found != object.end() && found->is_number_unsigned() ? found->get<std::uint64_t>() : 0;
-}
-
-bool is_true(const Json& object, const char* key) {
-  const auto found = object.find(key);
-  return found != object.end() && found->is_boolean() && found->get<bool>();
+// Whatever else listens at --url may answer anything.
+Json parse_or_null(std::string_view text) {
+  try {
+    return parse_json(text);
+  } catch (const Error&) {
+    return nullptr;
+  }
 }
 
 Duration span_of(const Json& object, const char* key) {
   constexpr std::uint64_t kCentury =
       100ULL * 365 * 24 * 3600 * 1000;  // so that sums can't overflow
-  return std::chrono::milliseconds{std::min(number_of(object, key), kCentury)};
+  return std::chrono::milliseconds{std::min(unsigned_field(object, {key}), kCentury)};
 }
 
-Answer decode(std::string_view text, Instant sent) {
-  const Json object = parse(text);
+Reply decode(std::string_view text, Instant sent) {
+  const Json object = parse_or_null(text);
   if (!object.contains("token") && !object.contains("released")) {
     throw Error("the answer is not a leasehold sidecar's; check --url");
   }
   return {
-      .leader = is_true(object, "leader"),
-      .released = is_true(object, "released"),
-      .state = text_of(object, "state"),
-      .reason = text_of(object, "reason"),
-      .name = text_of(object, "name"),
-      .identity = text_of(object, "identity"),
-      .lease = text_of(object, "lease"),
-      .campaign = text_of(object, "campaign"),
-      .revision = text_of(object, "revision"),
-      .error = text_of(object, "error"),
-      .summary = text_of(object, "summary"),
-      .token = number_of(object, "token"),
+      .leader = bool_field(object, {"leader"}),
+      .released = bool_field(object, {"released"}),
+      .state = text_field(object, {"state"}),
+      .reason = text_field(object, {"reason"}),
+      .name = text_field(object, {"name"}),
+      .identity = text_field(object, {"identity"}),
+      .lease = text_field(object, {"lease"}),
+      .campaign = text_field(object, {"campaign"}),
+      .revision = text_field(object, {"revision"}),
+      .error = text_field(object, {"error"}),
+      .summary = text_field(object, {"summary"}),
+      .token = unsigned_field(object, {"token"}),
       .valid_for = span_of(object, "validForMs"),
       .grant_end = sent + span_of(object, "waitedMs") + span_of(object, "validForMs"),
       .json = std::string{trim(text)},
@@ -113,13 +104,13 @@ SidecarClient::SidecarClient(const Options& options, const Flag* cancel)
       user_agent_(user_agent()),
       owner_(checked_owner(options.owner)) {}
 
-Answer SidecarClient::call(std::string_view method, const Target& target) {
+Reply SidecarClient::call(std::string_view method, const Target& target) {
   const Instant sent = BootClock::now();
   return decode(exchange(method, target, sent + target.wait() + kRequestTimeout, nullptr).body,
                 sent);
 }
 
-void SidecarClient::stream(const Target& target, const std::function<void(Answer)>& on_event) {
+void SidecarClient::stream(const Target& target, const std::function<void(Reply)>& on_event) {
   constexpr std::string_view kEventPrefix = "data:";
   const Instant sent = BootClock::now();
   exchange("POST", target, kNever, [&](std::string_view line) {
@@ -144,12 +135,13 @@ http::Response SidecarClient::exchange(std::string_view method, const Target& ta
   }
   if (response.status == 200 || response.status == 202) return response;
 
-  const Json problem = parse(response.body);
-  const std::string code = excerpt(text_of(problem, "code"));
+  const Json problem = parse_or_null(response.body);
+  const Json& stated = field(problem, {"code"});
+  const std::string code = stated.is_string() ? excerpt(stated.get<std::string>()) : "";
   if (code.empty()) throw Error("HTTP {} is not a sidecar's answer; check --url", response.status);
-  throw Refusal(response.status, code,
-                response.status == 401 ? "pass its secret's file as --auth-file"
-                                       : excerpt(text_of(problem, "detail")));
+  throw SidecarError(response.status, code,
+                     response.status == 401 ? "pass its secret's file as --auth-file"
+                                            : excerpt(text_field(problem, {"detail"})));
 }
 
 void say(std::string_view message) {

@@ -1,4 +1,4 @@
-#include "cli/client/attachment.hpp"
+#include "client/candidacy.hpp"
 
 #include <fcntl.h>
 #include <sys/socket.h>
@@ -13,7 +13,7 @@ constexpr int kLowestLifeline = 100;
 
 }  // namespace
 
-Attachment::Attachment(const Options& options)
+Candidacy::Candidacy(const Options& options)
     : heartbeat_(options.heartbeat.value_or(kDefaultHeartbeat)),
       stream_(options, &closing_),
       heartbeats_(options, &closing_),
@@ -21,31 +21,31 @@ Attachment::Attachment(const Options& options)
       follower_([this] { follow(); }),
       heart_([this] { send_heartbeats(); }) {}
 
-Attachment::~Attachment() {
+Candidacy::~Candidacy() {
   closing_.raise();
   follower_.join();
   heart_.join();
   if (lifeline_) shutdown(lifeline_.get(), SHUT_RDWR);  // for the copies in other processes too
 }
 
-Attachment::News Attachment::latest() {
+Candidacy::News Candidacy::latest() {
   const std::scoped_lock lock{mutex_};
   changed_.lower();
   return news_;
 }
 
-int Attachment::lifeline() {
+int Candidacy::lifeline() {
   const std::scoped_lock lock{mutex_};
   return lifeline_.get();
 }
 
-bool Attachment::confirm_stop(const News& news) {
+bool Candidacy::confirm_stop(const News& news) {
   return stop(news, Target{"/stop"}.with("rejoin", "true").waiting(0s));
 }
 
-void Attachment::withdraw() { stop(latest(), Target{"/stop"}.with("rejoin", "false")); }
+void Candidacy::withdraw() { stop(latest(), Target{"/stop"}.with("rejoin", "false")); }
 
-bool Attachment::stop(const News& news, Target target) {
+bool Candidacy::stop(const News& news, Target target) {
   if (news.status.state.empty()) return false;  // the stop may be another app's to confirm
   try {
     // With the token, a request that arrives late can't end a later term.
@@ -56,11 +56,11 @@ bool Attachment::stop(const News& news, Target target) {
   }
 }
 
-void Attachment::follow() {
+void Candidacy::follow() {
   Target attach{"/start"};
   attach.with("attach", "true").with("lifeline", "true").with("heartbeat", heartbeat_);
   try {
-    stream_.stream(attach, [this](Answer status) {
+    stream_.stream(attach, [this](Reply status) {
       const std::scoped_lock lock{mutex_};
       if (!lifeline_) lifeline_ = Fd{fcntl(stream_.socket(), F_DUPFD_CLOEXEC, kLowestLifeline)};
       if (!lifeline_) throw Error("cannot keep the connection open: {}", errno_text());
@@ -69,20 +69,20 @@ void Attachment::follow() {
       changed_.raise();
     });
     throw Error("the sidecar ended the attachment");
-  } catch (const Refusal& refusal) {
+  } catch (const SidecarError& refusal) {
     fail(refusal, refusal.is_lasting());
   } catch (const Error& error) {
     fail(error, false);
   }
 }
 
-void Attachment::fail(const Error& error, bool lasting) {
+void Candidacy::fail(const Error& error, bool lasting) {
   const std::scoped_lock lock{mutex_};
   news_ = {.failure = error.what(), .failure_is_lasting = lasting};
   changed_.raise();
 }
 
-void Attachment::send_heartbeats() {
+void Candidacy::send_heartbeats() {
   while (!closing_.wait(BootClock::now() + heartbeat_ / kBeatsInAPromise)) {
     try {
       if (lifeline() >= 0) heartbeats_.get(Target{"/leader"});

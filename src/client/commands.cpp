@@ -1,4 +1,4 @@
-#include "cli/client/commands.hpp"
+#include "client/commands.hpp"
 
 #include <unistd.h>
 
@@ -10,7 +10,7 @@
 #include "base/backoff.hpp"
 #include "base/files.hpp"
 #include "base/text.hpp"
-#include "cli/client/sidecar_client.hpp"
+#include "client/sidecar_client.hpp"
 
 namespace leasehold::client {
 namespace {
@@ -33,7 +33,7 @@ std::string printable(const std::string& text) {
   return plain ? text : quote(text);
 }
 
-std::string describe(const Answer& status) {
+std::string describe(const Reply& status) {
   std::string lines = printable(status.summary) + '\n';
   const auto add = [&](std::string_view label, const std::string& value) {
     if (!value.empty()) lines += fmt::format("\n{:<11}{}", label, printable(value));
@@ -53,17 +53,17 @@ std::string describe(const Answer& status) {
   return lines;
 }
 
-std::string one_line(const Answer& status) {
+std::string one_line(const Reply& status) {
   return fmt::format("{} {:<9} {}", format_time(wall_now()), printable(status.state),
                      printable(status.summary));
 }
 
 // Outlasts a restart of the sidecar.
-Answer next_change(SidecarClient& sidecar, const std::string& revision) {
+Reply next_change(SidecarClient& sidecar, const std::string& revision) {
   bool complained = false;
   while (true) {
     try {
-      Answer status = sidecar.get(Target{"/status"}.with("after", revision).waiting(kWatchWait));
+      Reply status = sidecar.get(Target{"/status"}.with("after", revision).waiting(kWatchWait));
       if (status.revision != revision) return status;
       complained = false;
     } catch (const Error& error) {
@@ -73,7 +73,7 @@ Answer next_change(SidecarClient& sidecar, const std::string& revision) {
   }
 }
 
-Answer first_status(const Options& options) {
+Reply first_status(const Options& options) {
   SidecarClient sidecar{options};
   const Instant deadline = BootClock::now() + options.wait.value_or(0s);
   for (Backoff backoff{2ms, kWatchRetry};; std::this_thread::sleep_for(backoff.next())) {
@@ -88,7 +88,7 @@ Answer first_status(const Options& options) {
 }  // namespace
 
 int status(const Options& options) {
-  const Answer status = first_status(options);
+  const Reply status = first_status(options);
   print(options.output == "json" ? status.json : describe(status));
   return kYes;
 }
@@ -97,7 +97,7 @@ int watch(const Options& options) {
   // As PID 1 we would ignore a signal that has no handler.
   for (const int number : {SIGTERM, SIGINT}) (void)std::signal(number, [](int) { _exit(kYes); });
   SidecarClient sidecar{options};
-  Answer status = sidecar.get(Target{"/status"});
+  Reply status = sidecar.get(Target{"/status"});
   while (true) {
     print(options.output == "json" ? status.json : one_line(status));
     status = next_change(sidecar, status.revision);
@@ -111,11 +111,11 @@ int check(const Options& options) {
   Options asker = options;
   if (auto exec = environment(kExecOwnerVariable); !exec.empty()) asker.owner = std::move(exec);
   try {
-    const Answer grant = SidecarClient{asker}.get(fence);
+    const Reply grant = SidecarClient{asker}.get(fence);
     if (grant.grant_end - options.valid_for.value_or(0s) <= BootClock::now()) return kNo;
     if (options.print_token) print(std::to_string(grant.token));
     return kYes;
-  } catch (const Refusal& refusal) {
+  } catch (const SidecarError& refusal) {
     if (refusal.is_conflict()) return kNo;
     throw;
   }

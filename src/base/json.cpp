@@ -1,4 +1,4 @@
-#include "kube/json.hpp"
+#include "base/json.hpp"
 
 #include <nlohmann/json.hpp>
 
@@ -6,7 +6,7 @@
 #include "base/limits.hpp"
 #include "base/text.hpp"
 
-namespace leasehold::kube {
+namespace leasehold {
 namespace {
 
 // Before parsing, since a tree takes far more memory than its text, and copying one recurses.
@@ -75,6 +75,19 @@ std::int64_t number_field(const Json& object, Path path) {
   return value.get<std::int64_t>();
 }
 
+std::uint64_t unsigned_field(const Json& object, Path path) {
+  const Json& value = field(object, path);
+  if (value.is_null()) return 0;
+  if (!value.is_number_unsigned()) refuse_type(path, "a whole number");
+  return value.get<std::uint64_t>();
+}
+
+bool bool_field(const Json& object, Path path) {
+  const Json& value = field(object, path);
+  if (!value.is_null() && !value.is_boolean()) refuse_type(path, "true or false");
+  return value == true;
+}
+
 const Json& list_field(const Json& object, Path path) {
   const Json& value = field(object, path);
   if (!value.is_null() && !value.is_array()) refuse_type(path, "a list");
@@ -85,10 +98,4 @@ WallTime time_field(const Json& object, Path path) {
   return parse_time(text_field(object, path)).value_or(WallTime{});
 }
 
-std::uint64_t version_of(const Json& object) {
-  const auto version = parse_unsigned(text_field(object, {"metadata", "resourceVersion"}));
-  if (!version) throw Error("the API server sent an object whose resourceVersion is not a number");
-  return *version;
-}
-
-}  // namespace leasehold::kube
+}  // namespace leasehold

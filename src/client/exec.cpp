@@ -13,9 +13,9 @@
 
 #include "base/files.hpp"
 #include "base/text.hpp"
-#include "cli/client/commands.hpp"
-#include "cli/client/guardian.hpp"
-#include "cli/client/sidecar_client.hpp"
+#include "client/commands.hpp"
+#include "client/guardian.hpp"
+#include "client/sidecar_client.hpp"
 
 namespace leasehold::client {
 namespace {
@@ -93,7 +93,7 @@ int exec(const Options& options) {
   become_subreaper();
   std::array<int, 2> ends{};
   checked(socketpair(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0, ends.data()), "make a socket pair");
-  const Shelf shelf{.in = Fd{ends[0]}, .out = Fd{ends[1]}};
+  const FdStore fd_store{.in = Fd{ends[0]}, .out = Fd{ends[1]}};
 
   const pid_t front = getpid();
   const pid_t guardian = checked(fork(), "start the guardian");
@@ -102,7 +102,7 @@ int exec(const Options& options) {
   setsid();  // out of reach of whatever kills or stops the front's whole group
   checked(prctl(PR_SET_PDEATHSIG, kFrontDied), "watch the front process");
   if (getppid() != front) return kKilled;
-  return guard(named, program, signals, shelf);
+  return guard(named, program, signals, fd_store);
 }
 
 }  // namespace leasehold::client

@@ -4,9 +4,9 @@
 #include <functional>
 #include <nlohmann/json.hpp>
 
-#include "kube/json.hpp"
+#include "base/json.hpp"
 
-namespace leasehold::kube {
+namespace leasehold {
 
 // The first entry of a list that matches, else null.
 template <typename Predicate>
@@ -17,4 +17,4 @@ const Json& find_in(const Json& object, Path list, const Predicate& matches) {
   return found == entries.end() ? none : *found;
 }
 
-}  // namespace leasehold::kube
+}  // namespace leasehold

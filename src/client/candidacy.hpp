@@ -4,25 +4,25 @@
 #include <thread>
 
 #include "base/fd.hpp"
-#include "cli/client/sidecar_client.hpp"
+#include "client/sidecar_client.hpp"
 
 namespace leasehold::client {
 
 // One candidacy: POST /start?attach=true&lifeline=true, and its heartbeats. The sidecar takes the
 // destruction of this object, and nothing before it, as proof that the app has stopped.
-class Attachment {
+class Candidacy {
  public:
   struct News {
-    Answer status;           // empty before the first event and after a failure
+    Reply status;            // empty before the first event and after a failure
     std::uint64_t told = 0;  // the last token
     std::string failure;
     bool failure_is_lasting = false;
   };
 
-  explicit Attachment(const Options& options);
-  Attachment(const Attachment&) = delete;
-  Attachment& operator=(const Attachment&) = delete;
-  ~Attachment();
+  explicit Candidacy(const Options& options);
+  Candidacy(const Candidacy&) = delete;
+  Candidacy& operator=(const Candidacy&) = delete;
+  ~Candidacy();
 
   // news_fd is readable when there is news since the last call of latest.
   News latest();

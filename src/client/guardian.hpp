@@ -2,8 +2,8 @@
 
 #include <csignal>
 
-#include "cli/client/commands.hpp"
-#include "cli/client/process_group.hpp"
+#include "client/commands.hpp"
+#include "client/process_group.hpp"
 
 namespace leasehold::client {
 
@@ -12,7 +12,7 @@ inline constexpr int kFrontDied = SIGPWR;
 
 // A socket pair that the front process keeps open. A descriptor sent through it and not yet
 // received stays open for as long as either process lives.
-struct Shelf {
+struct FdStore {
   Fd in;
   Fd out;
 };
@@ -20,6 +20,6 @@ struct Shelf {
 // The guardian process: runs the program in each term, until it exits by itself or we are told to
 // end. Returns the exit code. `signals` must be blocked.
 int guard(const Options& options, const Program& program, const sigset_t& signals,
-          const Shelf& shelf);
+          const FdStore& fd_store);
 
 }  // namespace leasehold::client

@@ -1,4 +1,4 @@
-#include "cli/client/guardian.hpp"
+#include "client/guardian.hpp"
 
 #include <sys/signalfd.h>
 #include <sys/socket.h>
@@ -8,7 +8,7 @@
 #include <ctime>
 
 #include "base/backoff.hpp"
-#include "cli/client/attachment.hpp"
+#include "client/candidacy.hpp"
 
 namespace leasehold::client {
 namespace {
@@ -48,10 +48,10 @@ class SelfDestruct {
   timer_t timer_{};
 };
 
-// Replaces the descriptor on the shelf.
-void put_on(const Shelf& shelf, int fd) {
+// Replaces the descriptor in the store.
+void keep_in(const FdStore& fd_store, int fd) {
   char byte = 0;
-  recv(shelf.out.get(), &byte, 1, MSG_DONTWAIT);
+  recv(fd_store.out.get(), &byte, 1, MSG_DONTWAIT);
   iovec data{.iov_base = &byte, .iov_len = 1};
   alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof fd)> control{};
   const cmsghdr header{
@@ -62,7 +62,7 @@ void put_on(const Shelf& shelf, int fd) {
                        .msg_iovlen = 1,
                        .msg_control = control.data(),
                        .msg_controllen = control.size()};
-  checked(static_cast<int>(sendmsg(shelf.in.get(), &message, 0)), "share the connection");
+  checked(static_cast<int>(sendmsg(fd_store.in.get(), &message, 0)), "share the connection");
 }
 
 bool asks_to_end(int signal) { return signal == SIGTERM || signal == SIGINT || signal == SIGQUIT; }
@@ -70,10 +70,10 @@ bool asks_to_end(int signal) { return signal == SIGTERM || signal == SIGINT || s
 // How long the program may run.
 class Term {
  public:
-  explicit Term(const Answer& grant) : token_(grant.token) { extend(grant); }
+  explicit Term(const Reply& grant) : token_(grant.token) { extend(grant); }
 
   // Returns why the program must stop, if it must.
-  std::optional<std::string> update(const Attachment::News& news) {
+  std::optional<std::string> update(const Candidacy::News& news) {
     if (!news.failure.empty()) return news.failure;
     if (!news.status.leader || news.status.token != token_) {
       return fmt::format("the term ended ({})", news.status.reason);
@@ -93,7 +93,7 @@ class Term {
  private:
   [[nodiscard]] Duration kill_margin() const { return std::min(notice_ / 2, kLongestKillMargin); }
 
-  void extend(const Answer& grant) {
+  void extend(const Reply& grant) {
     end_ = std::max(end_, grant.grant_end);
     notice_ = std::max(notice_, grant.valid_for / kNoticeFraction);
   }
@@ -106,10 +106,10 @@ class Term {
 class Guardian {
  public:
   Guardian(const Options& options, const Program& program, const sigset_t& signals,
-           const Shelf& shelf)
+           const FdStore& fd_store)
       : options_(options),
         program_(program),
-        shelf_(shelf),
+        fd_store_(fd_store),
         signals_(checked(signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK), "receive signals")) {}
 
   int run() {
@@ -122,22 +122,22 @@ class Guardian {
 
  private:
   void campaign() {
-    Attachment attachment{options_};
+    Candidacy candidacy{options_};
     std::optional<std::uint64_t> spent;
-    while (const auto grant = await_grant(attachment, spent)) {
+    while (const auto grant = await_grant(candidacy, spent)) {
       spent = grant->token;
       recover();
-      put_on(shelf_, attachment.lifeline());
-      await_reason(attachment, run_term(attachment, *grant));
+      keep_in(fd_store_, candidacy.lifeline());
+      await_reason(candidacy, run_term(candidacy, *grant));
     }
-    if (exit_code_ && !orphaned_) attachment.withdraw();
+    if (exit_code_ && !orphaned_) candidacy.withdraw();
   }
 
   // Empty when the attachment must close, which confirms a stop whatever else has failed.
-  std::optional<Answer> await_grant(Attachment& attachment, std::optional<std::uint64_t> spent) {
+  std::optional<Reply> await_grant(Candidacy& candidacy, std::optional<std::uint64_t> spent) {
     while (!exit_code_) {
-      const Attachment::News news = attachment.latest();
-      const Answer& status = news.status;
+      const Candidacy::News news = candidacy.latest();
+      const Reply& status = news.status;
       if (news.failure_is_lasting) throw Error("{}", news.failure);
       if (!news.failure.empty()) {
         if (++failures_ == kFailuresToMention) say(fmt::format("{}; trying again", news.failure));
@@ -148,22 +148,22 @@ class Guardian {
         if (status.token == spent || BootClock::now() >= Term{status}.notice_time()) break;
         return status;
       }
-      if (status.state == "draining" && !attachment.confirm_stop(news)) break;
+      if (status.state == "draining" && !candidacy.confirm_stop(news)) break;
       if (!status.state.empty()) recover();
-      idle(attachment.news_fd(), kNever);
+      idle(candidacy.news_fd(), kNever);
     }
     return std::nullopt;
   }
 
   // Returns the end of the last grant, once every process is gone.
-  Instant run_term(Attachment& attachment, const Answer& grant) {
+  Instant run_term(Candidacy& candidacy, const Reply& grant) {
     Term term{grant};
     self_destruct_.at(term.self_destruct_time());
-    ProcessGroup group{program_, grant.token, attachment.lifeline()};
+    ProcessGroup group{program_, grant.token, candidacy.lifeline()};
     bool stopping = false;
     bool is_last = false;
     for (; !group.is_empty() && !orphaned_ && BootClock::now() < term.kill_time(); group.reap()) {
-      const Attachment::News news = attachment.latest();
+      const Candidacy::News news = candidacy.latest();
       if (!stopping) {
         const auto loss = group.exit_code() ? std::nullopt : term.update(news);
         self_destruct_.at(term.self_destruct_time());
@@ -173,7 +173,7 @@ class Guardian {
         is_last = is_last || group.exit_code();
       }
       const Instant wake = stopping ? term.kill_time() : term.notice_time();
-      if (const auto signal = next_signal(attachment.news_fd(), wake)) {
+      if (const auto signal = next_signal(candidacy.news_fd(), wake)) {
         is_last = is_last || asks_to_end(*signal);
         group.signal(*signal);
       }
@@ -187,12 +187,12 @@ class Guardian {
   }
 
   // We stop ahead of a grant's end. Confirming at once would hide from the record that it ran out.
-  void await_reason(Attachment& attachment, Instant grant_end) {
+  void await_reason(Candidacy& candidacy, Instant grant_end) {
     const Instant deadline = grant_end + kReasonDelay;
     while (!exit_code_ && BootClock::now() < deadline) {
-      const Answer status = attachment.latest().status;
+      const Reply status = candidacy.latest().status;
       if (!status.leader || status.grant_end > deadline) break;
-      idle(attachment.news_fd(), deadline);
+      idle(candidacy.news_fd(), deadline);
     }
   }
 
@@ -224,7 +224,7 @@ class Guardian {
 
   const Options& options_;
   const Program& program_;
-  const Shelf& shelf_;
+  const FdStore& fd_store_;
   Fd signals_;
   Backoff backoff_{10ms, 500ms};
   int failures_ = 0;  // to attach, in a row
@@ -236,9 +236,9 @@ class Guardian {
 }  // namespace
 
 int guard(const Options& options, const Program& program, const sigset_t& signals,
-          const Shelf& shelf) {
+          const FdStore& fd_store) {
   become_subreaper();
-  return Guardian{options, program, signals, shelf}.run();
+  return Guardian{options, program, signals, fd_store}.run();
 }
 
 }  // namespace leasehold::client

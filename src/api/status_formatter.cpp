@@ -1,4 +1,4 @@
-#include "api/wording.hpp"
+#include "api/status_formatter.hpp"
 
 #include <fmt/compile.h>
 
@@ -21,16 +21,16 @@ constexpr std::array kDoubts{"The Lease is new or was deleted",
 
 }  // namespace
 
-Wording::Wording(const election::Settings& settings, std::string_view lease)
+StatusFormatter::StatusFormatter(const election::Settings& settings, std::string_view lease)
     : settings_(settings), identity_json_(quote(settings.identity)), lease_json_(quote(lease)) {}
 
-Duration Wording::valid_for(const View& view) const {
+Duration StatusFormatter::valid_for(const View& view) const {
   if (!view.status().leading()) return 0s;
   return std::min(view.status().valid_until - view.now, settings_.renew_deadline);
 }
 
 // Both times round down, so that the app's grant never outlasts ours.
-std::string Wording::status_json(const View& view, Instant arrived, Reader reader) const {
+std::string StatusFormatter::status_json(const View& view, Instant arrived, Reader reader) const {
   const election::Role& role = view.status().role;
   const Instant held_until = reader == Reader::attached_app ? view.status().held_until : kLongAgo;
   return fmt::format(
@@ -44,14 +44,14 @@ std::string Wording::status_json(const View& view, Instant arrived, Reader reade
       reader == Reader::person ? R"(,"summary":)" + quote(summary(view.status(), view.now)) : "");
 }
 
-std::string Wording::grant_json(const View& view, Instant arrived) const {
+std::string StatusFormatter::grant_json(const View& view, Instant arrived) const {
   const election::Token token = view.status().role.token;
   return fmt::format(
       FMT_COMPILE(R"({{"token":{},"tokenText":"{}","validForMs":{},"waitedMs":{}}})"), token, token,
       valid_for(view) / 1ms, (view.now - arrived) / 1ms);
 }
 
-std::string Wording::summary(const election::Status& status, Instant now) const {
+std::string StatusFormatter::summary(const election::Status& status, Instant now) const {
   const std::string holder =
       status.role.name.empty() ? "another process with this identity" : excerpt(status.role.name);
   switch (status.awaiting) {
