@@ -25,6 +25,7 @@ core = static_library(
   'election/settings.cpp',
   'http/channel.cpp',
   'http/client.cpp',
+  'http/listen.cpp',
   'http/listener.cpp',
   'http/peer.cpp',
   'http/resolver.cpp',

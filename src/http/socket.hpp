@@ -1,8 +1,7 @@
 #pragma once
 
-#include <sys/types.h>
-
 #include "base/fd.hpp"
+#include "http/resolver.hpp"
 #include "http/url.hpp"
 
 // Each of these throws an Error that gives the cause.
@@ -19,7 +18,8 @@ struct WaitLimit {
 // A connected, non-blocking socket.
 Fd connect_to(const Address& address, const WaitLimit& limit);
 
-// A blocking, listening socket that no other process can share.
-Fd listen_on(const Address& address, mode_t socket_file_mode);
+// A stream socket of that address's family, which sends without delay.
+Fd open_socket(const SocketAddress& address, int flags);
+void set_option(const Fd& socket, int level, int name, int value);
 
 }  // namespace leasehold::http

@@ -10,6 +10,7 @@
 #include "base/duration.hpp"
 #include "base/files.hpp"
 #include "base/text.hpp"
+#include "http/listen.hpp"
 #include "kube/names.hpp"
 #include "sidecar/fence_keeper.hpp"
 #include "sidecar/lease_link.hpp"
