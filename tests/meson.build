@@ -22,6 +22,7 @@ unit = executable(
   'unit/fuzz_test.cpp',
   'unit/kube_test.cpp',
   'unit/text_test.cpp',
+  'unit/watchdog_test.cpp',
   dependencies: [core_dep, doctest_dep],
   link_args: link_args,
   override_options: ['optimization=0'],

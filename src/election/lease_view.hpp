@@ -26,10 +26,6 @@ class LeaseView {
   [[nodiscard]] bool known() const { return known_; }
   [[nodiscard]] const std::optional<Record>& record() const { return record_; }
   [[nodiscard]] Version version() const { return version_; }
-  [[nodiscard]] std::string uid() const { return record_ ? record_->uid : ""; }
-  [[nodiscard]] std::string_view holder() const {
-    return record_ ? record_->holder : std::string_view{};
-  }
   [[nodiscard]] bool ours() const { return record_ && record_->holder == self_; }
   [[nodiscard]] bool held(Instant now) const { return known_ && now < free_at_; }
   // It names no holder, though nobody is known to have released it.

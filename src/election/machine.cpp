@@ -13,6 +13,7 @@ constexpr Duration kLastReleaseAttempt = 3s;
 
 Machine::Machine(const Settings& settings, Instant now)
     : settings_(settings),
+      kept_(settings.memory),
       view_(settings),
       app_(settings, now),
       pacer_(settings),
@@ -20,20 +21,11 @@ Machine::Machine(const Settings& settings, Instant now)
       admit_backoff_(500us, settings.retry_period),
       regaining_(settings.resumed ? "restarted" : ""),
       watch_heard_at_(now),
-      in_contact_since_(now) {
-  if (settings.mode == Mode::disabled) term_ = 0;
-}
+      in_contact_since_(now) {}
 
 Effects Machine::step(const Now& now, const Event& event) {
   now_ = now.boot;
   const auto handle = [&] { std::visit([this](const auto& each) { on(each); }, event); };
-  if (settings_.mode == Mode::disabled) {
-    handle();
-    stops_done_ = stops_asked_;
-    effects_.exit = app_.shutting_down();
-    return std::exchange(effects_, {});
-  }
-
   // Time acts first, so that no event can revive what ran out while we were frozen.
   apply_rules();
   handle();
@@ -65,7 +57,7 @@ Status Machine::status() const {
   if (term_) {
     role.state = State::leader;
     role.token = *term_;
-    status.valid_until = settings_.mode == Mode::disabled ? kNever : valid_until();
+    status.valid_until = valid_until();
   } else if (drain_) {
     role.state = State::draining;
     role.reason = drain_->reason;
@@ -91,12 +83,17 @@ Status Machine::status() const {
   return status;
 }
 
+Elector::LeaseSummary Machine::lease() const {
+  const auto& record = view_.record();
+  if (!record) return {.version = view_.version()};
+  return {.uid = record->uid, .holder = record->holder, .version = view_.version()};
+}
+
 void Machine::on(const Tick& /*tick*/) {}
 
 void Machine::on(const Heard& heard) { app_.hear(now_, heard); }
 
 void Machine::on(const Telling& telling) {
-  if (settings_.mode == Mode::disabled) return;
   effects_.refused = term_ != telling.token ||
                      (telling.via == Via::name_poll &&
                       app_.grants().believed_until(now_, telling.owner) > covered_until_);
@@ -211,7 +208,6 @@ void Machine::end_term(Reason reason) {
 }
 
 void Machine::begin_drain(Reason reason) {
-  if (settings_.mode == Mode::disabled) return;
   if (term_) end_term(reason);
   if (!drain_) {
     drain_ = {.reason = reason, .since = now_};
@@ -227,7 +223,7 @@ void Machine::keep_memory() {
   Memory memory{.withdrawn = app_.withdrawn() && !settings_.manual,
                 .settled_at = view_.settled_at()};
   app_.grants().remember(memory);
-  if (memory != settings_.memory) effects_.keep = settings_.memory = std::move(memory);
+  if (memory != kept_) effects_.keep = kept_ = std::move(memory);
 }
 
 Awaiting Machine::drain_awaits() const {

@@ -2,7 +2,7 @@
 
 #include "base/backoff.hpp"
 #include "election/app.hpp"
-#include "election/events.hpp"
+#include "election/elector.hpp"
 #include "election/lease_view.hpp"
 #include "election/pacer.hpp"
 #include "election/settings.hpp"
@@ -12,14 +12,13 @@ namespace leasehold::election {
 // One candidate. It has no I/O, clock or thread: the caller feeds it events, carries out its
 // effects, and sends a Tick at `wake_at`. machine.cpp says when terms and drains begin and end;
 // requests.cpp says what is sent, and when.
-class Machine {
+class Machine final : public Elector {
  public:
   Machine(const Settings& settings, Instant now);
 
-  Effects step(const Now& now, const Event& event);
-  // As of the last step.
-  [[nodiscard]] Status status() const;
-  [[nodiscard]] const LeaseView& lease() const { return view_; }
+  Effects step(const Now& now, const Event& event) override;
+  [[nodiscard]] Status status() const override;
+  [[nodiscard]] LeaseSummary lease() const override;
 
  private:
   // Our last confirmed write.
@@ -86,7 +85,8 @@ class Machine {
   Request compose(Operation operation, WallTime wall);
   WallTime next_stamp(WallTime wall);
 
-  Settings settings_;
+  const Settings settings_;
+  Memory kept_;
   LeaseView view_;
   App app_;
   Pacer pacer_;

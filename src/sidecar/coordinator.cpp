@@ -12,7 +12,7 @@ Coordinator::Coordinator(const election::Settings& settings,
     : carry_out_(std::move(carry_out)),
       run_name_(random_name(6)),
       timer_(timerfd_create(CLOCK_BOOTTIME, TFD_CLOEXEC | TFD_NONBLOCK)),
-      machine_(settings, BootClock::now()) {
+      elector_(make_elector(settings, BootClock::now())) {
   if (!timer_) throw Error("cannot make a timer: {}", errno_text());
   publish({}, false);
 }
@@ -21,10 +21,10 @@ api::View Coordinator::submit(const election::Event& event) {
   std::unique_lock lock{mutex_};
   // Read under the lock, so that time never runs backwards between steps.
   const Instant now = BootClock::now();
-  election::Effects effects = machine_.step({now, wall_now()}, event);
-  election::Status status = machine_.status();
+  election::Effects effects = elector_->step({now, wall_now()}, event);
+  election::Status status = elector_->status();
   const auto before = snapshot_;
-  carry_out_({event, effects, before->status, status, machine_, now});
+  carry_out_({event, effects, before->status, status, elector_->lease(), now});
   if (effects.wake_at < armed_for_) arm_timer(effects.wake_at);
   const bool starts_closing = effects.exit && !before->closing;
   if (status == before->status && !starts_closing) return {before, now, effects.refused};

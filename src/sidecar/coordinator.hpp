@@ -4,11 +4,11 @@
 #include <mutex>
 
 #include "api/snapshot.hpp"
-#include "election/machine.hpp"
+#include "election/elector.hpp"
 
 namespace leasehold::sidecar {
 
-// The one door to the election. Whichever thread has an event steps the machine itself, under one
+// The one door to the election. Whichever thread has an event steps the elector itself, under one
 // lock, which saves a hand-off on every path. Nothing under that lock waits on a socket or a pipe.
 class Coordinator final : public api::Election {
  public:
@@ -18,7 +18,7 @@ class Coordinator final : public api::Election {
     election::Effects& effects;
     const election::Status& before;
     const election::Status& after;
-    const election::Machine& machine;
+    election::Elector::LeaseSummary lease;
     Instant now;
   };
   // `carry_out` runs under the lock.
@@ -41,7 +41,7 @@ class Coordinator final : public api::Election {
   const Fd timer_;
   const Flag finished_;
   std::mutex mutex_;
-  election::Machine machine_;
+  const std::unique_ptr<election::Elector> elector_;
   std::shared_ptr<const api::Snapshot> snapshot_;
   std::uint64_t revisions_ = 0;
   Instant armed_for_ = kNever;

@@ -8,10 +8,11 @@ namespace leasehold::sidecar {
 
 LeaseLink::LeaseLink(const kube::ObjectName& lease, kube::Watch::Timing timing,
                      kube::Credentials& credentials, api::Election& election, Metrics& metrics,
-                     Log& log)
+                     Watchdog& watchdog, Log& log)
     : lease_(lease),
       election_(election),
       metrics_(metrics),
+      watchdog_(watchdog),
       log_(log),
       connection_(credentials),
       watch_(credentials, lease, timing, kube::lease_handlers(lease, [this](const auto& event) {
@@ -22,8 +23,8 @@ LeaseLink::LeaseLink(const kube::ObjectName& lease, kube::Watch::Timing timing,
              })) {}
 
 void LeaseLink::start() {
-  run_in_background([this] { make_requests(); });
   run_in_background([this] { watch_.run(); });
+  run_in_background([this] { make_requests(); });
 }
 
 void LeaseLink::carry_out(election::Effects& effects) {
@@ -48,6 +49,7 @@ void LeaseLink::make_requests() {
     const election::Request request = *std::exchange(request_, std::nullopt);
     lock.unlock();
 
+    const Watchdog::Task task{watchdog_, "a request for the Lease", request.deadline};
     const Instant sent = BootClock::now();
     election::Replied reply = kube::perform(request, lease_, connection_);
     const Duration took = BootClock::now() - sent;

@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "api/snapshot.hpp"
+#include "base/watchdog.hpp"
 #include "kube/watch.hpp"
 #include "sidecar/log.hpp"
 #include "sidecar/metrics.hpp"
@@ -14,7 +15,8 @@ namespace leasehold::sidecar {
 class LeaseLink {
  public:
   LeaseLink(const kube::ObjectName& lease, kube::Watch::Timing timing,
-            kube::Credentials& credentials, api::Election& election, Metrics& metrics, Log& log);
+            kube::Credentials& credentials, api::Election& election, Metrics& metrics,
+            Watchdog& watchdog, Log& log);
 
   void start();
   // Never blocks.
@@ -26,6 +28,7 @@ class LeaseLink {
   const kube::ObjectName lease_;
   api::Election& election_;
   Metrics& metrics_;
+  Watchdog& watchdog_;
   Log& log_;
   kube::Connection connection_;
   kube::Watch watch_;

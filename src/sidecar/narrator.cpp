@@ -36,7 +36,7 @@ void Narrator::narrate(const Coordinator::Step& step) {
 
 void Narrator::tell_notice(const Coordinator::Step& step, const election::Notice& notice) {
   const auto record = [&](bool is_warning, const char* reason, const std::string& what) {
-    record_({step.machine.lease().uid(), is_warning, reason,
+    record_({std::string{step.lease.uid}, is_warning, reason,
              formatter_.settings().identity + " " + what});
   };
   switch (notice.kind) {
@@ -83,7 +83,7 @@ void Narrator::tell_error(const Coordinator::Step& step) {
   if (log_.problem("request failed; will keep trying", error)) error_was_logged_ = true;
   if (error_event_at_ == kNever) error_event_at_ = step.now + formatter_.settings().renew_deadline;
   if (step.now >= error_event_at_) {
-    record_({step.machine.lease().uid(), true, "LeaseError",
+    record_({std::string{step.lease.uid}, true, "LeaseError",
              formatter_.settings().identity + ": " + error});
     error_event_at_ = step.now + kErrorEventPeriod;
   }

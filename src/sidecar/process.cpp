@@ -9,17 +9,11 @@
 #include <cstdlib>
 #include <thread>
 
+#include "base/background.hpp"
 #include "base/error.hpp"
 #include "base/limits.hpp"
 
 namespace leasehold::sidecar {
-namespace {
-
-constexpr Duration kWatchdogPeriod = 10s;
-// Counted rather than timed, since a frozen process is not a stuck one.
-constexpr int kUnansweredLimit = 2;
-
-}  // namespace
 
 Fd prepare_process() {
   // The usual soft limit of 1,024 descriptors is less than our waiters alone.
@@ -60,17 +54,16 @@ int affordable_waiters() {
                           kReserved);
 }
 
-Watchdog::Watchdog(Log& log) {
-  std::thread{[this, &log] {
-    for (int unanswered = 0; unanswered < kUnansweredLimit;) {
-      std::this_thread::sleep_for(kWatchdogPeriod);
-      unanswered = asked_.raised() ? unanswered + 1 : 0;
-      asked_.raise();
+void abort_when_stuck(Watchdog& watchdog, Log& log) {
+  run_in_background([&] {
+    const char* stuck = nullptr;
+    while ((stuck = watchdog.check(BootClock::now())) == nullptr) {
+      std::this_thread::sleep_for(Watchdog::kPeriod);
     }
-    log.write(Level::error, "the main loop is stuck: aborting");
+    log.write(Level::error, "a thread is stuck: aborting", {{"task", stuck}});
     log.flush(1s);
     std::abort();
-  }}.detach();
+  });
 }
 
 }  // namespace leasehold::sidecar

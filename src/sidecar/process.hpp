@@ -1,6 +1,7 @@
 #pragma once
 
 #include "base/fd.hpp"
+#include "base/watchdog.hpp"
 #include "sidecar/log.hpp"
 
 namespace leasehold::sidecar {
@@ -16,16 +17,7 @@ ReceivedSignal take_signal(const Fd& signals);
 // The limit on waiters, or fewer if they would take the descriptors that renewals need.
 int affordable_waiters();
 
-// Aborts the process if the main loop stops answering. It stands in for a liveness probe, whose
-// kill would come in no order with the app's. Lives until the process exits.
-class Watchdog {
- public:
-  explicit Watchdog(Log& log);
-  [[nodiscard]] int question() const { return asked_.fd(); }
-  void answer() const { asked_.lower(); }
-
- private:
-  Flag asked_;
-};
+// Starts the thread that checks on the others. Both arguments must outlive it.
+void abort_when_stuck(Watchdog& watchdog, Log& log);
 
 }  // namespace leasehold::sidecar

@@ -51,6 +51,7 @@ class Sidecar {
 
  private:
   void link_to_cluster(kube::Credentials& credentials);
+  void start_threads();
   void carry_out(const Coordinator::Step& step);
   void on_signal(const ReceivedSignal& signal);
   [[noreturn]] void exit();
@@ -58,6 +59,7 @@ class Sidecar {
   const Config& config_;
   const StateDir& state_;
   Log& log_;
+  Watchdog watchdog_;
   api::StatusFormatter formatter_;
   Metrics metrics_;
   Narrator narrator_;
@@ -110,7 +112,7 @@ void Sidecar::link_to_cluster(kube::Credentials& credentials) {
   const kube::Watch::Timing timing{.request_timeout = settings.request_timeout(),
                                    .longest_backoff = settings.retry_period,
                                    .longest_retry_after = settings.lease_duration};
-  lease_.emplace(config_.lease, timing, credentials, coordinator_, metrics_, log_);
+  lease_.emplace(config_.lease, timing, credentials, coordinator_, metrics_, watchdog_, log_);
   if (config_.events) events_.emplace(config_, credentials, log_);
   if (settings.admission_fence)
     fence_.emplace(config_.lease, timing, credentials, coordinator_, log_);
@@ -125,33 +127,45 @@ void Sidecar::link_to_cluster(kube::Credentials& credentials) {
                local_credentials_ ? *local_credentials_ : credentials, coordinator_, log_);
 }
 
-void Sidecar::run(const Fd& signals) {
-  coordinator_.tick();
-  if (lease_) lease_->start();
-  if (pod_) pod_->start();
-  if (events_) run_in_background([this] { events_->run(); });
-  if (fence_) run_in_background([this] { fence_->run(); });
+void Sidecar::start_threads() {
   server_.start();
   if (ops_server_) ops_server_->start();
-  const Watchdog watchdog{log_};
+  abort_when_stuck(watchdog_, log_);
+  if (events_) run_in_background([this] { events_->run(); });
+  if (fence_) run_in_background([this] { fence_->run(); });
+  if (pod_) pod_->start();
+  // Last, so that a start that fails has taken no Lease.
+  if (lease_) lease_->start();
+}
+
+void Sidecar::run(const Fd& signals) {
+  coordinator_.tick();
+  try {
+    start_threads();
+  } catch (const Error& error) {
+    // To unwind would destroy what the threads that did start are using.
+    log_.write(Level::error, "cannot start: raise the pod's limit on processes or memory",
+               {{"error", error.what()}});
+    log_.flush(kFarewell);
+    std::_Exit(EXIT_FAILURE);
+  }
 
   while (true) {
-    std::array<pollfd, 4> watched{{{.fd = signals.get(), .events = POLLIN},
+    std::array<pollfd, 3> watched{{{.fd = signals.get(), .events = POLLIN},
                                    {.fd = coordinator_.finished().fd(), .events = POLLIN},
-                                   {.fd = coordinator_.timer(), .events = POLLIN},
-                                   {.fd = watchdog.question(), .events = POLLIN}}};
+                                   {.fd = coordinator_.timer(), .events = POLLIN}}};
     poll_until(watched, kNever);
+    const Watchdog::Task task{watchdog_, "the main loop"};
     if (watched[0].revents != 0) on_signal(take_signal(signals));
     if (watched[1].revents != 0) exit();
     coordinator_.tick();
-    if (watched[3].revents != 0) watchdog.answer();
   }
 }
 
 void Sidecar::carry_out(const Coordinator::Step& step) {
   if (step.effects.keep) state_.keep(*step.effects.keep);
   if (lease_) lease_->carry_out(step.effects);
-  if (fence_) fence_->see(step.machine.lease().holder(), step.machine.lease().version());
+  if (fence_) fence_->see(step.lease.holder, step.lease.version);
   if (pod_ && step.after.role.token != step.before.role.token)
     pod_->set_leading(step.after.leading());
   // A quiet Pod gives no sign of a dead watch, but the Lease's took the same path.

@@ -43,13 +43,16 @@ std::string place_of(const Fd& file) {
 
 // On a hostPath or a persistent volume the next pod finds the file, while the last one's app may
 // still hold a grant. A pod's containers share an IPC namespace, also on the host's network.
-std::uint64_t this_pod() { return kube::running_in_cluster() ? namespace_id("ipc") : 0; }
+std::uint64_t this_pod() {
+  static const std::uint64_t pod = kube::running_in_cluster() ? namespace_id("ipc") : 0;
+  return pod;
+}
 
 // In place and in one piece, so that a kill leaves either the old line or the new.
 bool write_line(const Fd& file, std::string line, const election::Memory& memory) {
-  static const std::uint64_t pod = this_pod();
-  line += fmt::format("{:020} {} {} {} ", memory.told_token, pod, memory.longest_grant.count(),
-                      std::max(memory.settled_at, Instant{}).time_since_epoch().count());
+  line +=
+      fmt::format("{:020} {} {} {} ", memory.told_token, this_pod(), memory.longest_grant.count(),
+                  std::max(memory.settled_at, Instant{}).time_since_epoch().count());
   for (const auto& owner : memory.owners) line += fmt::format("{} {:d} ", owner.id, owner.is_named);
   line += fmt::format("{:d}\n", memory.withdrawn);
   return pwrite(file.get(), line.data(), line.size(), 0) == std::ssize(line) &&

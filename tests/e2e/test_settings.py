@@ -121,3 +121,14 @@ def test_version(box):
     result = box.command("--version")
     assert result.returncode == 0
     assert result.stdout.startswith("leasehold ")
+
+
+def test_a_start_without_enough_threads_fails_cleanly_and_takes_no_lease(box):
+    # Root has no limit on processes, so each thread is given a stack that takes up a GiB.
+    sidecar = box.sidecar("a", start=False)
+    sidecar.args = [f"--stack={1 << 30}", f"--as={5 << 29}", str(sidecar.binary), *sidecar.args]
+    sidecar.binary = "prlimit"
+    sidecar.launch()
+    assert sidecar.wait_exit() == 1
+    assert "cannot start a thread" in sidecar.log()
+    assert box.admin.find(box.lease_path) is None

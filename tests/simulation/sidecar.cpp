@@ -22,14 +22,14 @@ void Sidecar::start(bool resume) {
     settings.assume_new = settings.assume_new && store_.history().size() == 1;
   }
   world_.trace(name, "starts as {}", settings.holder());
-  machine_.emplace(settings, clocks.boot(world_.now()));
+  elector_ = make_elector(settings, clocks.boot(world_.now()));
   feed(election::Tick{});
   open_watch();
 }
 
 void Sidecar::kill() {
   ++process_;
-  machine_.reset();
+  elector_.reset();
   status_ = {};
   frozen_until_ = {};
   wake_at_ = kNever;
@@ -42,8 +42,8 @@ void Sidecar::kill() {
 
 bool Sidecar::feed(const election::Event& event) {
   const Time now = world_.now();
-  const election::Effects effects = machine_->step({clocks.boot(now), clocks.wall(now)}, event);
-  election::Status status = machine_->status();
+  const election::Effects effects = elector_->step({clocks.boot(now), clocks.wall(now)}, event);
+  election::Status status = elector_->status();
   const election::Role& role = status.role;
   if (status.leading() != (role.name == settings.identity)) {
     throw Violation("{} gives its own name without leading, or another's while it leads", name);

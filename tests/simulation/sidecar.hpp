@@ -1,6 +1,6 @@
 #pragma once
 
-#include "election/machine.hpp"
+#include "election/elector.hpp"
 #include "store.hpp"
 #include "world.hpp"
 
@@ -33,7 +33,7 @@ class Sidecar {
   void deliver(Duration delay, std::function<void()> action);
   void on_store_change(const election::Seen& seen);
 
-  [[nodiscard]] bool running() const { return machine_.has_value(); }
+  [[nodiscard]] bool running() const { return elector_ != nullptr; }
   [[nodiscard]] bool frozen() const { return world_.now() < frozen_until_; }
   [[nodiscard]] Time frozen_until() const { return frozen_until_; }
   [[nodiscard]] const election::Status& status() const { return status_; }
@@ -61,7 +61,7 @@ class Sidecar {
 
   World& world_;
   Store& store_;
-  std::optional<election::Machine> machine_;
+  std::unique_ptr<election::Elector> elector_;
   election::Status status_;
   std::uint64_t process_ = 0;
   Time frozen_until_{};

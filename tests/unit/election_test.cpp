@@ -1,5 +1,6 @@
 #include <doctest/doctest.h>
 
+#include "election/polling_habit.hpp"
 #include "scene.hpp"
 
 namespace leasehold::test::rules {

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <memory>
+
+#include "election/events.hpp"
+#include "election/settings.hpp"
+
+namespace leasehold::election {
+
+// Decides whether this pod leads. It has no I/O, clock or thread: the caller feeds it events,
+// carries out its effects, and sends a Tick at `wake_at`.
+class Elector {
+ public:
+  // Valid until the next step.
+  struct LeaseSummary {
+    std::string_view uid;
+    std::string_view holder;
+    Version version = 0;
+  };
+
+  virtual ~Elector() = default;
+  virtual Effects step(const Now& now, const Event& event) = 0;
+  // Both as of the last step.
+  [[nodiscard]] virtual Status status() const = 0;
+  [[nodiscard]] virtual LeaseSummary lease() const = 0;
+};
+
+// The one for `settings.mode`.
+std::unique_ptr<Elector> make_elector(const Settings& settings, Instant now);
+
+}  // namespace leasehold::election
