@@ -1,8 +1,10 @@
 """Measures leasehold beside client-go on a real API server, and prints Markdown tables."""
 
 import argparse
+import fnmatch
 import os
 import resource
+import shutil
 import tempfile
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -10,7 +12,8 @@ from pathlib import Path
 
 from harness import ROOT, ControlPlane
 
-from . import footprint, handovers, peer, picture, reconciles, report, serving
+from . import fault_table, footprint, handovers, peer, picture, reconciles, report, serving
+from .faults import FAULTS
 from .rig import Rig, Series
 
 Section = Callable[[Rig], Series]
@@ -32,6 +35,7 @@ BUSY: dict[str, Section] = {
     "go-gate": serving.go_gate,
     "churn": footprint.churn,
     "admission-fence": handovers.admission_fence,
+    "faults": fault_table.measure,
 }
 # These mostly wait, and run side by side.
 WAITING: dict[str, Section] = {
@@ -42,7 +46,7 @@ WAITING: dict[str, Section] = {
     "ten-idle-minutes": handovers.distant_after_idling,
 }
 SECTIONS = BUSY | WAITING
-ON_REQUEST = ["churn", "ten-idle-minutes"]
+ON_REQUEST = ["churn", "faults", "ten-idle-minutes"]
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -60,7 +64,19 @@ def parse_arguments() -> argparse.Namespace:
         default=ROOT / "docs/handover.svg",
         help="where the chart goes if its sections have run (default: docs/handover.svg)",
     )
+    rows = [fault.name for fault in FAULTS]
+    parser.add_argument(
+        "--rows",
+        nargs="+",
+        default=["*"],
+        metavar="PATTERN",
+        help=f"only these rows of faults, such as 'delay-*'. There are: {', '.join(rows)}",
+    )
+    parser.add_argument("--logs", type=Path, help="a directory to copy every process's log into")
     arguments = parser.parse_args()
+    for pattern in arguments.rows:
+        if not fnmatch.filter(rows, pattern):
+            parser.error(f"no row matches {pattern!r}; there are: {', '.join(rows)}")
     if unknown := set(arguments.sections) - {"all", *SECTIONS}:
         parser.error(f"no section {min(unknown)!r}; there are: {', '.join(SECTIONS)}")
     if "all" in arguments.sections:
@@ -87,6 +103,13 @@ def measure(rig: Rig, names: list[str]) -> Series:
     return results
 
 
+def copy_logs(source: Path, target: Path) -> None:
+    for log in source.rglob("*.log"):
+        copy = target / log.relative_to(source)
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(log, copy)
+
+
 def main() -> None:
     arguments = parse_arguments()
     _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
@@ -95,8 +118,12 @@ def main() -> None:
         tempfile.TemporaryDirectory(prefix="leasehold-", ignore_cleanup_errors=True) as directory,
         ControlPlane(Path(directory, "cluster")) as cluster,
     ):
-        rig = Rig(cluster, Path(directory), scale=0.1 if arguments.quick else 1)
-        results = measure(rig, arguments.sections)
+        rig = Rig(cluster, Path(directory), 0.1 if arguments.quick else 1, arguments.rows)
+        try:
+            results = measure(rig, arguments.sections)
+        finally:
+            if arguments.logs:
+                copy_logs(rig.directory, arguments.logs)
     if arguments.quick:
         print("A quick run: counts and waits are a tenth of what the rows say.\n")
     print(report.markdown(results), end="")

@@ -4,6 +4,7 @@ import random
 import re
 import secrets
 import time
+from collections.abc import Iterator
 from datetime import UTC, datetime
 
 from harness import Relay, Sandbox, eventually
@@ -51,19 +52,25 @@ def random_phase() -> None:
     time.sleep(random.uniform(0.5, 0.5 + 2 * DEFAULTS.retry))
 
 
+def successions(rig: Rig, box: Sandbox, rounds: int) -> Iterator[tuple[Peer, Peer]]:
+    """Each leader, for the caller to end, and the one that waits behind it."""
+    leader = Peer(box)
+    leader.leads_at()
+    for _ in range(rig.scaled(rounds)):
+        successor = Peer(box)
+        random_phase()
+        yield leader, successor
+        leader = successor
+
+
 def peer_handover(rig: Rig) -> Series:
     def lane() -> list[float]:
         gaps = []
         with rig.box() as box:
-            leader = Peer(box)
-            leader.leads_at()
-            for _ in range(rig.scaled(20)):
-                successor = Peer(box)
-                random_phase()
+            for leader, successor in successions(rig, box, 20):
                 stopped = time.time()
                 leader.process.terminate()
                 gaps.append(1000 * (successor.leads_at() - stopped))
-                leader = successor
         return gaps
 
     return {"peer handover": in_lanes(2, lane)}
@@ -75,11 +82,7 @@ def peer_takeover(rig: Rig) -> Series:
     def lane() -> list[float]:
         gaps = []
         with rig.box() as box:
-            leader = Peer(box)
-            leader.leads_at()
-            for _ in range(rig.scaled(5)):
-                successor = Peer(box)
-                random_phase()
+            for leader, successor in successions(rig, box, 5):
                 killed = time.time()
                 leader.process.kill()
                 time.sleep(1)
@@ -87,7 +90,6 @@ def peer_takeover(rig: Rig) -> Series:
                 gaps.append(1000 * (leads - killed))
                 past_expiry.append(1000 * (leads - expires))
                 rig.progress(f"client-go took over after {leads - killed:.1f} s")
-                leader = successor
         return gaps
 
     return {"peer killed": in_lanes(3, lane), "peer past expiry": past_expiry}

@@ -2,7 +2,6 @@
 
 import json
 import secrets
-import subprocess
 from datetime import datetime
 from pathlib import Path
 
@@ -58,9 +57,7 @@ def time_successions(rig: Rig, binary: Path, with_sidecars: bool) -> list[float]
 
 
 def first_reconcile(rig: Rig) -> Series:
-    binary = rig.directory / "operator"
-    source = ROOT / "clients/go/examples/operator"
-    subprocess.run(["go", "build", "-o", binary, "."], cwd=source, check=True)
+    binary = rig.build_go(ROOT / "clients/go/examples/operator")
     return {
         "reconcile": time_successions(rig, binary, with_sidecars=True),
         "peer reconcile": time_successions(rig, binary, with_sidecars=False),

@@ -3,10 +3,12 @@
 import os
 import platform
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+from statistics import fmean
 
-from .handovers import ONE_WAY_DELAY
+from .fault_table import SIDES
+from .faults import FAULTS
 from .rig import Series, median, p99
 from .serving import ROUTES, WAYS
 
@@ -28,10 +30,6 @@ def spread(samples: list[float]) -> str:
     return f"{duration(median(samples))} ({tail} {duration(p99(samples))}, n={len(samples)})"
 
 
-def target(text: str, met: bool) -> str:
-    return f"{text}: {'met' if met else '**missed**'}"
-
-
 def table(title: str, header: Row, rows: Iterable[Row]) -> str:
     if not (body := list(rows)):
         return ""
@@ -40,94 +38,65 @@ def table(title: str, header: Row, rows: Iterable[Row]) -> str:
 
 
 def times(results: Series) -> Iterator[Row]:
-    def row(
-        label: str, ours: str, base: str, base_name: str, goal: str, met: Callable[[float], bool]
-    ) -> Iterator[Row]:
-        """`met` is given our median."""
+    def row(label: str, ours: str, base: str = "", base_name: str = "") -> Iterator[Row]:
         if ours not in results:
             return
-        mine, beside = median(results[ours]), ""
+        beside = ""
         if base in results:
-            ratio = mine / median(results[base])
+            ratio = median(results[ours]) / median(results[base])
             factor = f"{number(1 / ratio)}x faster" if ratio < 0.5 else f"{number(ratio)}x"
             beside = f"{base_name}: {spread(results[base])}; {factor}"
-        yield [label, spread(results[ours]), beside, target(goal, met(mine)) if goal else ""]
-
-    def within(factor: float, base: str) -> Callable[[float], bool]:
-        return lambda mine: mine <= factor * median(results[base])
-
-    def under(ms: float) -> Callable[[float], bool]:
-        return lambda mine: mine <= ms
+        yield [label, spread(results[ours]), beside]
 
     label = "Handover, `POST /stop` to the successor's grant"
     if "peer handover" in results:
-        faster = within(1 / 200, "peer handover")
-        yield from row(label, "handover", "peer handover", "client-go", "200x faster", faster)
+        yield from row(label, "handover", "peer handover", "client-go")
         label = "The same"
-    yield from row(
-        label,
-        "handover",
-        "floor",
-        "the floor",
-        "1.5x, p99 3x",
-        lambda mine: (
-            within(1.5, "floor")(mine) and p99(results["handover"]) <= 3 * p99(results["floor"])
-        ),
-    )
+    yield from row(label, "handover", "floor", "the floor")
     for name, label in (
         ("distant", "20 ms from the API server"),
         ("idled", "ten idle minutes later"),
     ):
         if f"{name} handover" in results:
             opened = round(results[f"{name} connections"][0])
-            # A third round trip, or a new connection's first, would put it past this.
-            limit = 3 * 2000 * ONE_WAY_DELAY if opened == 0 else 0
             label = f"Handover {label}; {opened} connections opened"
-            goal = "two round trips"
-            yield from row(
-                label, f"{name} handover", "distant floor", "the floor", goal, under(limit)
-            )
+            yield from row(label, f"{name} handover", "distant floor", "the floor")
     if "fifty wasted" in results:
         label = f"Handover among 50; {number(results['fifty wasted'][0])} wasted writes each"
-        twice = within(2, "two handover")
-        yield from row(label, "fifty handover", "two handover", "among 2", "2x", twice)
+        yield from row(label, "fifty handover", "two handover", "among 2")
     label = "Handover with 200 kB of annotations"
-    yield from row(label, "large handover", "large floor", "the floor", "", bool)
+    yield from row(label, "large handover", "large floor", "the floor")
     label = "Handover with the admission fence"
-    yield from row(label, "fenced handover", "unfenced handover", "without", "", bool)
+    yield from row(label, "fenced handover", "unfenced handover", "without")
     for client in ("Run", "exec"):
         label = f"The app is killed, under `{client}`"
-        yield from row(label, f"killed {client}", "peer killed", "client-go", "50 ms", under(50))
+        yield from row(label, f"killed {client}", "peer killed", "client-go")
     label = "controller-runtime, the old leader's last reconcile to the successor's first"
-    yield from row(label, "reconcile", "peer reconcile", "its own election", "50 ms", under(50))
+    yield from row(label, "reconcile", "peer reconcile", "its own election")
     label = "The node is lost: time past expiry"
-    yield from row(label, "past expiry", "peer past expiry", "client-go", "20 ms", under(20))
-    yield from row("Waking 1,000 long-polls, to the last", "wake", "", "", "50 ms", under(50))
-    yield from row(
-        "Lateness of the renewal due just then", "wake renewal lateness", "", "", "", bool
-    )
-    yield from row("Start to the first grant on a free Lease", "start", "", "", "15 ms", under(15))
-    yield from row("SIGTERM to exit, with the release", "exit", "", "", "50 ms", under(50))
+    yield from row(label, "past expiry", "peer past expiry", "client-go")
+    yield from row("Waking 1,000 long-polls, to the last", "wake")
+    yield from row("Lateness of the renewal due just then", "wake renewal lateness")
+    yield from row("Start to the first grant on a free Lease", "start")
+    yield from row("SIGTERM to exit, with the release", "exit")
 
 
 def footprint(results: Series) -> Iterator[Row]:
     """An asterisk marks a separate measurement of a client-go sidecar."""
     peer_requests = number(results.get("peer requests", [0])[0])
-    settled = results.get("memory", [0])[0]
-    warm = results.get("churn first", [0])[0]
-    for name, label, unit, peer, limit in (
-        ("follower requests", "A follower's API requests", "a second", peer_requests, 0.02),
-        ("leader cpu", "Idle CPU, leader", "ms a minute", "27*", 27 / 2),
-        ("follower cpu", "Idle CPU, follower", "ms a minute", "17*", 17 / 2),
-        ("memory", "Resident memory, leader", "MB", "23.5*", 9),
-        ("memory waiting", "With 1,024 waiters", "MB", "", 40),
-        ("memory afterwards", "10 s after they have gone", "MB", "", settled + 2),
-        ("churn first", "After 1,000 handovers", "MB", "", 9),
-        ("churn last", "After 10,000 handovers", "MB", "", warm + 0.5),
+    for name, label, unit, peer in (
+        ("follower requests", "A follower's API requests", "a second", peer_requests),
+        ("leader cpu", "Idle CPU, leader", "ms a minute", "27*"),
+        ("follower cpu", "Idle CPU, follower", "ms a minute", "17*"),
+        ("memory", "Resident memory, leader", "MB", "23.5*"),
+        ("memory waiting", "With 1,024 waiters", "MB", ""),
+        ("memory afterwards", "10 s after they have gone", "MB", ""),
+        ("churn first", "After 1,000 handovers", "MB", ""),
+        ("churn last", "After 10,000 handovers", "MB", ""),
     ):
         if name in results:
             (value,) = results[name]
-            yield [f"{label} ({unit})", number(value), peer, target(number(limit), value <= limit)]
+            yield [f"{label} ({unit})", number(value), peer]
 
 
 def fence(results: Series) -> Iterator[Row]:
@@ -136,14 +105,13 @@ def fence(results: Series) -> Iterator[Row]:
             return
         rate, latency = median(results[f"fence {name} rate"]), results[f"fence {name} latency"]
         ratio = rate / median(results["fence bare rate"])
-        goal = target("0.9x, p99 0.5 ms", ratio >= 0.9 and p99(latency) < 0.5)
-        cells = [
+        yield [
+            label,
             number(rate),
             f"{number(ratio)}x",
             duration(median(latency)),
             duration(p99(latency)),
         ]
-        yield [label, *cells, "" if name == "bare" else goal]
 
 
 def routes(results: Series) -> Iterator[Row]:
@@ -163,7 +131,7 @@ def clients(results: Series) -> Iterator[Row]:
         ("exec", "`leasehold exec -- true`, with acquiring and releasing"),
     ):
         if f"command {name}" in results:
-            yield [label, spread(results[f"command {name}"]), ""]
+            yield [label, spread(results[f"command {name}"])]
     for name, label in (
         ("term", "a term's context"),
         ("derived", "a context made from it"),
@@ -172,11 +140,29 @@ def clients(results: Series) -> Iterator[Row]:
         if f"gate {name}" in results:
             ns, allocations = median(results[f"gate {name}"]), max(results["gate allocations"])
             cost = f"{number(ns)} ns, {number(allocations)} allocations"
-            yield [
-                f"Go `RequireLeader`, {label}",
-                cost,
-                target("50 ns", ns <= 50 and not allocations),
-            ]
+            yield [f"Go `RequireLeader`, {label}", cost]
+
+
+def faults(results: Series) -> Iterator[Row]:
+    """Each cell has leasehold's figure, then client-go's."""
+
+    def kept(samples: list[float]) -> str:
+        return f"{round(sum(samples))} of {len(samples)}"
+
+    def mean_and_max(samples: list[float]) -> str:
+        return f"{fmean(samples):.1f} s (max {max(samples):.1f})" if any(samples) else "none"
+
+    for fault in FAULTS:
+        if f"{fault.name} leasehold kept" in results:
+            cells = (
+                " / ".join(show(results[f"{fault.name} {side} {measure}"]) for side in SIDES)
+                for measure, show in (
+                    ("kept", kept),
+                    ("leaderless", mean_and_max),
+                    ("overlap", mean_and_max),
+                )
+            )
+            yield [f"`{fault.name}`", fault.label, *cells]
 
 
 def machine() -> str:
@@ -191,17 +177,22 @@ def markdown(results: Series) -> str:
     return "".join(
         [
             f"Measured on {machine()}. Times are medians.\n\n",
-            table("Times", ["", "leasehold", "Beside", "Target"], times(results)),
-            table("Footprint", ["", "leasehold", "client-go", "Target"], footprint(results)),
+            table("Times", ["", "leasehold", "Beside"], times(results)),
+            table("Footprint", ["", "leasehold", "client-go"], footprint(results)),
             "\\* A separate measurement of a sidecar built on client-go.\n\n"
             if {"memory", "leader cpu"} & results.keys()
             else "",
             table(
                 "`/fence` on 16 connections",
-                ["", "Requests a second", "Ratio", "Median", "p99", "Target"],
+                ["", "Requests a second", "Ratio", "Median", "p99"],
                 fence(results),
             ),
             table("One request at a time, in µs (p99)", ["", *WAYS], routes(results)),
-            table("Clients", ["", "Time", "Target"], clients(results)),
+            table("Clients", ["", "Time"], clients(results)),
+            table(
+                "Faults of the control plane: leasehold / client-go",
+                ["Row", "Fault", "Terms kept", "Mean time without a leader", "Mean overlap"],
+                faults(results),
+            ),
         ]
     )

@@ -47,12 +47,16 @@ class Rig:
     cluster: Cluster
     directory: Path
     scale: float  # of the numbers of rounds and the lengths of runs
+    fault_rows: list[str]  # patterns
 
     def __post_init__(self) -> None:
         self.began = time.monotonic()
-        self.probe_binary = self.directory / "probe"
-        source = Path(__file__).parent / "probe"
-        subprocess.run(["go", "build", "-o", self.probe_binary, "."], cwd=source, check=True)
+        self.probe_binary = self.build_go(ROOT / "tests/bench/probe")
+
+    def build_go(self, source: Path) -> Path:
+        binary = self.directory / source.name
+        subprocess.run(["go", "build", "-o", binary, "."], cwd=source, check=True)
+        return binary
 
     def scaled(self, full: int) -> int:
         return max(1, round(full * self.scale))

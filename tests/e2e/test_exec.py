@@ -3,12 +3,12 @@
 import contextlib
 import os
 import signal
-import subprocess
 from pathlib import Path
 
 import pytest
 
 from harness import BINARY, FAST, ROOMY, Timings, eventually, free_port, throughout
+from harness.namespaces import unshare
 
 # Notes any earlier process that still runs. Then it makes a family: a child, and one that has left
 # the group and closed the lifeline. Everything ends by itself should a test fail.
@@ -318,9 +318,7 @@ def test_the_kernel_kills_the_group_when_both_processes_sleep_through_the_grant(
 
 
 def test_as_pid_1_it_forwards_sigterm_and_reaps_orphans(box):
-    unshare = ["unshare", "--map-root-user", "--pid", "--kill-child", "--mount-proc"]
-    if subprocess.run([*unshare, "true"], capture_output=True).returncode != 0:
-        pytest.skip("this machine allows no PID namespaces")
+    as_pid_1 = unshare("--pid", "--kill-child", "--mount-proc")
     script = """
       trap 'exit 9' TERM
       orphan=$(sh -c 'sleep 0.1 >/dev/null & echo $!')
@@ -328,7 +326,7 @@ def test_as_pid_1_it_forwards_sigterm_and_reaps_orphans(box):
       readlink /proc/1/exe > reaped; sleep 120 & wait
     """
     sidecar = box.sidecar("a", "--campaign=manual")
-    argv = [*unshare, BINARY, "exec", f"--url={sidecar.url}", "--", "sh", "-c", script]
+    argv = [*as_pid_1, BINARY, "exec", f"--url={sidecar.url}", "--", "sh", "-c", script]
     outer = box.spawn("a", argv)
     reaped = box.directory / "reaped"
     eventually(lambda: reaped.exists() and reaped.read_text() == f"{BINARY}\n", "the reaping")

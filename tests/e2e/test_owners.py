@@ -2,12 +2,12 @@
 
 import json
 import re
-import subprocess
 import time
 
 import pytest
 
 from harness import BINARY, FAST, Response, eventually
+from harness.namespaces import unshare
 
 ATTACH = "/start?attach=true&lifeline=true"
 
@@ -49,9 +49,7 @@ def test_a_hook_stands_in_for_the_only_app_unless_that_has_a_name(box):
 
 
 def test_the_commands_of_two_containers_are_two_owners(box):
-    elsewhere = ["unshare", "--map-root-user", "--mount"]
-    if subprocess.run([*elsewhere, "true"], capture_output=True).returncode != 0:
-        pytest.skip("this machine allows no mount namespaces")
+    elsewhere = unshare("--mount")
     a = box.leader("a")
     assert box.spawn("check", [*elsewhere, BINARY, "check", f"--url={a.url}"]).wait(30) == 0
     assert box.command("check", f"--url={a.url}").returncode == 0

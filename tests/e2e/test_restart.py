@@ -1,13 +1,13 @@
 """--state-dir: a sidecar that is restarted beside an app that kept running."""
 
 import shutil
-import subprocess
 import time
 
 import pytest
 
 from harness import BINARY, FAST, eventually, free_port, throughout
 from harness.account_dir import AccountDir
+from harness.namespaces import unshare
 
 
 @pytest.fixture
@@ -105,9 +105,7 @@ def test_a_copy_of_the_directory_makes_no_second_leader(box, state):
 
 
 def test_another_pod_does_not_resume_from_a_directory_on_the_node(box, state):
-    in_another_pod = ["unshare", "--map-root-user", "--ipc"]
-    if subprocess.run([*in_another_pod, "true"], capture_output=True).returncode != 0:
-        pytest.skip("this machine allows no IPC namespaces")
+    in_another_pod = unshare("--ipc")
     a = AccountDir(box).sidecar("node", state)
     a.grant()
     a.kill()
