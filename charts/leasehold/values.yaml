@@ -1,131 +1,152 @@
 image:
-  # -- Where you pushed the image.
+  # -- The image's repository: where you pushed it.
   repository: localhost/leasehold
-  # -- A tag, optionally followed by `@sha256:…`.
+  # -- The image's tag, optionally followed by `@sha256:…`.
   # @default -- the chart's version
   tag: ""
-  # -- `Always`, `IfNotPresent` or `Never`.
+  # -- The image's pull policy: `Always`, `IfNotPresent` or `Never`.
   pullPolicy: IfNotPresent
 
 lease:
-  # -- The Lease. Sidecars create it; the chart never owns it.
+  # -- The name of the Lease that the pods compete for. The sidecars create the Lease, so it stays
+  # after an uninstall.
   # @default -- the release's name
   name: ""
   # -- The Lease's namespace.
   # @default -- the release's namespace
   namespace: ""
-  # -- Lead at once if the Lease is missing, instead of after one `duration`. Safe only for a name
-  # that was never used, as in a test or a one-off Job.
+  # -- If the Lease is missing, lead at once instead of after one `lease.duration`. This is safe
+  # only if no pod has ever used a Lease of this name, as in a test or a one-off Job.
   assumeNew: false
-  # -- How long others wait for a silent holder. Whole seconds, at least 1s above `renewDeadline`.
+  # -- How long other pods wait before they take a Lease that is no longer renewed. It must be whole
+  # seconds, and at least 1s above `lease.renewDeadline`.
   duration: 20s
-  # -- How long a holder leads without a confirmed renewal. Above 1.2 times `retryPeriod`.
+  # -- How long a pod goes on leading when it can't renew the Lease. It must be more than 1.2 times
+  # `lease.retryPeriod`.
   renewDeadline: 15s
-  # -- The time between renewals.
+  # -- How often the leader renews the Lease.
   retryPeriod: 2s
 
-# -- The candidate's name. May use `$(POD_NAME)`, `$(POD_NAMESPACE)` and `$(NODE_NAME)`.
+# -- The pod's name in the election. It may use `$(POD_NAME)`, `$(POD_NAMESPACE)` and
+# `$(NODE_NAME)`.
 identity: $(POD_NAME)
-# -- `auto`, or `manual`: a candidate only between `POST /start` and `POST /stop`.
+# -- When the pod competes for the Lease: `auto` (from the start), or `manual` (only between the
+# app's `POST /start` and its `POST /stop`).
 campaign: auto
-# -- `active`; `standby`, which yields to actives; or `disabled`: no Lease, always leader.
+# -- `active` takes a free Lease at once. `standby` takes it after `standbyDelay`. `disabled` uses
+# no Lease and always leads, so it is only for a single pod.
 haMode: active
-# -- How long a standby leaves a free Lease to the actives.
+# -- How long a standby waits for an active pod to take a free Lease.
 standbyDelay: 30s
-# -- How long to hold the Lease for an app that never confirms its stop.
-# @default -- `lease.renewDeadline`, and never less
+# -- How long the sidecar keeps the Lease for an app that has yet to confirm that it stopped. It
+# can't be less than `lease.renewDeadline`.
+# @default -- `lease.renewDeadline`
 drainTimeout: ""
-# -- The app promises a request this often.
+# -- Stop leading if the app makes no request to the sidecar for this long.
 # @default -- off
 heartbeat: ""
-# -- (int) How many pods run the app. Sizes the demo. With `haMode: disabled` it must be 1.
-# @default -- 3 in the demo, else unknown
+# -- (int) How many pods run the app. The demo runs this many, and `haMode: disabled` requires 1.
+# @default -- 3 in the demo, otherwise unset
 replicas: null
 
-# -- Watch the sidecar's own Pod, to step down when the app is down and release when it has exited.
+# -- Have the sidecar watch its own Pod, so that it stops leading while the app's container is down,
+# and releases the Lease once the app has exited for good.
 watchPod: true
-# -- The container whose health decides.
-# @default -- the one that is given `LEASEHOLD_URL`
+# -- The name of the app's container. The pod leads only while that container runs.
+# @default -- the first container that has `LEASEHOLD_URL`
 appContainer: ""
-# -- Keep state across restarts of the sidecar container, so that it resumes its own Lease.
+# -- Keep the sidecar's state in an `emptyDir`, so that after a restart of its container it can lead
+# again without waiting for its own Lease to expire.
 keepState: true
 
-# -- Names the sidecar's container `leasehold-NAME`, so that a pod can hold several elections.
-# @default -- a dependency's alias, else none
+# -- A name for this election, for a pod that takes part in several. The sidecar's container is then
+# called `leasehold-NAME`.
+# @default -- the dependency's alias, if it has one
 election: ""
-# -- The variable that gives the app the address, such as `LEASEHOLD_BACKUP_URL` for a second
-# election in one container. That of the secret's file follows it.
+# -- The environment variable that gives the app the sidecar's address. For a second election in one
+# container, use another, such as `LEASEHOLD_BACKUP_URL`. The path of the secret is then in
+# `LEASEHOLD_BACKUP_AUTH_FILE`.
 urlVariable: LEASEHOLD_URL
-# -- The app's API: `127.0.0.1:PORT`, `[::1]:PORT`, `:PORT`, or `unix:/run/leasehold/NAME.sock`.
+# -- Where the app reaches the sidecar: `127.0.0.1:PORT`, `[::1]:PORT`, `:PORT`, or
+# `unix:/run/leasehold/NAME.sock`.
 listen: 127.0.0.1:4040
-# -- Whether the pod uses the node's network. Injection sees that for itself.
+# -- Set this if the pod uses the node's network, so that the sidecar requires a secret. With
+# `inject.selector` it is read from each Pod.
 hostNetwork: false
 auth:
-  # -- (bool) Require a secret, which the sidecar makes and shares with the app in a volume.
-  # @default -- on with `hostNetwork` or a `listen` beyond loopback
+  # -- (bool) Require a secret on every request. The sidecar creates it, and shares it with the app
+  # in a volume.
+  # @default -- on with `hostNetwork`, or if `listen` is reachable from the network
   enabled: null
 
 ops:
-  # -- Serve `/healthz`, `/status` and `/metrics` to the network. `podMonitor.enabled` implies it.
+  # -- Serve `/healthz`, `/status` and `/metrics` to the network, read-only and without
+  # authentication. `podMonitor.enabled` also turns this on.
   enabled: false
-  # -- Their port, named `leasehold-ops`.
+  # -- The port for those three routes. It is named `leasehold-ops`, unless `election` or an alias
+  # names the election.
   port: 4041
 
 log:
-  # -- `text` or `json`.
+  # -- The format of log lines: `text` or `json`.
   format: text
-  # -- `debug`, `info`, `warn` or `error`.
+  # -- The lowest level to log: `debug`, `info`, `warn` or `error`.
   level: info
-# -- Record transitions and lasting errors as Events on the Lease.
+# -- Record changes of leader, and errors that last, as Events on the Lease.
 events: true
 
 serviceAccount:
-  # -- The account that the app's pods run as.
-  # @default -- the chart makes one
+  # -- The service account that the app's pods run as.
+  # @default -- an account that the chart creates
   name: ""
-  # -- Make the account that `name` names.
+  # -- Create the account named in `serviceAccount.name`. Leave this off if it exists already.
   create: false
 rbac:
-  # -- Give that account the rights that these values need.
+  # -- Create the Roles and RoleBindings that the sidecar needs with these values.
   create: true
 
 inject:
-  # -- Add the sidecar at admission to this namespace's new Pods that have all these labels.
+  # -- Inject the sidecar into each new Pod in the release's namespace that has all of these labels.
+  # The cluster must serve MutatingAdmissionPolicy.
   selector: {}
 
 demo:
-  # -- Run pods whose app prints who leads.
+  # -- Run a demo Deployment whose pods print who leads.
   enabled: false
 
-# -- Labels of the app's pods, for `service` and `podMonitor`.
+# -- The labels of the app's pods, by which the Service and the PodMonitor select them.
 # @default -- `inject.selector`, or the demo's labels
 podSelector: {}
 
 witness:
-  # -- A Secret holding the kubeconfig of another cluster, where the Lease then lives.
+  # -- To keep the Lease in another cluster (the witness), name a Secret that holds a kubeconfig for
+  # that cluster.
   secretName: ""
-  # -- The kubeconfig's key. The Secret's other keys are files beside it.
+  # -- The key of the kubeconfig in that Secret. The Secret's other keys are mounted as files beside
+  # it.
   key: kubeconfig
-  # -- The kubeconfig's context.
-  # @default -- its current context
+  # -- The context to use in that kubeconfig.
+  # @default -- the kubeconfig's current context
   context: ""
-  # -- This cluster's name, which prefixes `identity`. Required with `secretName`.
+  # -- A name for the cluster that the pods run in. It is put in front of `identity`, because pod
+  # names can repeat across clusters. `witness.secretName` requires it.
   clusterName: ""
 
 admissionFence:
-  # -- Have the API server refuse the account's writes from every pod but the holder.
+  # -- Have the API server refuse the service account's writes unless they come from the pod that
+  # holds the Lease.
   enabled: false
-  # -- The writes to fence: `apiGroups` and `resources`, and optionally `operations`,
+  # -- Which writes to check. Each rule has `apiGroups` and `resources`, and may have `operations`,
   # `apiVersions`, `resourceNames` and `scope`.
   rules: []
-  # -- Make the ServiceAccount in which the holder is noted. Of two releases that fence by one
-  # Lease, only one can.
+  # -- Create the ServiceAccount `LEASE.leasehold-fence`, in whose annotations the sidecars note who
+  # holds the Lease. If two releases use the fence with one Lease, turn this off in the second.
   createNote: true
 
-# -- `KEY=VALUE`: a label kept on the leading Pod only.
+# -- A label, as `KEY=VALUE`, that the sidecar keeps on its Pod only while it leads.
 leaderLabel: ""
 service:
-  # -- Make a Service that selects `leaderLabel`.
+  # -- Create a Service that reaches only the leader, by selecting `leaderLabel`.
   enabled: false
   # -- The Service's name.
   # @default -- `RELEASE-leader`
@@ -134,35 +155,37 @@ service:
   ports: []
 
 podMonitor:
-  # -- Make a Prometheus Operator PodMonitor.
+  # -- Create a PodMonitor for the Prometheus Operator.
   enabled: false
-  # -- The scrape interval.
+  # -- How often Prometheus scrapes the sidecars.
   interval: 15s
-  # -- Labels by which your Prometheus selects it.
+  # -- Labels by which your Prometheus selects the PodMonitor.
   labels: {}
 prometheusRule:
-  # -- Make a PrometheusRule with the alerts.
+  # -- Create a PrometheusRule with leasehold's alerts.
   enabled: false
-  # -- Labels by which your Prometheus selects it.
+  # -- Labels by which your Prometheus selects the PrometheusRule.
   labels: {}
-  # -- Names of alerts to leave out.
+  # -- The names of alerts to leave out.
   without: []
-  # -- The age at which a drain counts as stuck.
+  # -- How long a pod may keep the Lease while its app stops, before `LeaseholdDrainStuck` fires.
   stuckDrain: 2m
 flowSchema:
-  # -- Give the account's Lease requests their own API priority.
+  # -- Create a FlowSchema, so that a busy API server doesn't queue the service account's Lease
+  # requests with those of other workloads.
   enabled: false
-  # -- An existing PriorityLevelConfiguration.
+  # -- The existing PriorityLevelConfiguration that those requests are sent to.
   priorityLevel: leader-election
-  # -- Lower wins. Kubernetes' catch-all for service accounts has 9000.
+  # -- The FlowSchema's precedence. The lowest number wins, and Kubernetes' own schema for all
+  # service accounts has 9000.
   matchingPrecedence: 200
 
-# -- A CPU limit such as `100m`, for a Guaranteed pod or a `limits.cpu` quota. The requests then
-# equal the limits.
+# -- A CPU limit for the sidecar, such as `100m`. It also makes the sidecar's requests equal its
+# limits. Set it for a Guaranteed pod, or under a quota on `limits.cpu`.
 # @default -- none; injection gives `100m` to a pod whose containers all have a limit
 cpuLimit: ""
-# -- The sidecar's resources.
-# @default -- requests 10m and 16Mi; limit 64Mi
+# -- The sidecar's resource requests and limits.
+# @default -- requests of 10m CPU and 16Mi memory, and a memory limit of 64Mi
 resources:
   requests:
     cpu: 10m
@@ -170,7 +193,7 @@ resources:
   limits:
     memory: 64Mi
 # -- The sidecar's security context.
-# @default -- meets `restricted`, with no fixed uid; on OpenShift, no seccomp profile
+# @default -- meets the `restricted` Pod Security Standard, with no fixed uid; on OpenShift it has no seccomp profile
 securityContext:
   runAsNonRoot: true
   allowPrivilegeEscalation: false
@@ -179,9 +202,9 @@ securityContext:
     drop: [ALL]
   seccompProfile:
     type: RuntimeDefault
-# -- More variables for the sidecar, such as a credential plugin's.
+# -- More environment variables for the sidecar, such as those of a credential plugin.
 extraEnv: []
 # -- More volumes for the pod.
 extraVolumes: []
-# -- More mounts for the sidecar.
+# -- More volume mounts for the sidecar.
 extraVolumeMounts: []

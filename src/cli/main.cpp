@@ -15,10 +15,11 @@ namespace {
 constexpr int kBadUsage = 2;
 
 constexpr const char* kAbout =
-    "leasehold holds a Kubernetes Lease for its pod, and tells the app over\n"
-    "localhost HTTP whether it may act.";
+    "leasehold elects one leader among an app's pods. It runs as a sidecar, holds a\n"
+    "Kubernetes Lease for its pod, and tells the app over localhost HTTP whether it\n"
+    "may act. \"run\" starts the sidecar. The other commands talk to a running one.";
 constexpr const char* kExamples = R"(Examples:
-  # Campaign for the Lease "demo", with the credentials that kubectl uses
+  # Compete for the Lease "demo", with the credentials that kubectl uses
   leasehold run --lease demo
 
   # See who leads, and what this pod is waiting for
@@ -29,16 +30,17 @@ constexpr const char* kExamples = R"(Examples:
 
 Use "leasehold COMMAND --help" for a command's flags.)";
 constexpr const char* kRunExamples = R"(Examples:
-  # Campaign for the Lease "demo"
+  # Compete for the Lease "demo"
   leasehold run --lease demo
 
-  # Campaign only between the app's POST /start and POST /stop, as on a gateway
+  # Compete only between the app's POST /start and its POST /stop
   leasehold run --lease gateway --campaign manual
 
-  # Take over only when no active site does, through a Lease in a third cluster
+  # Lead only when no active pod does, using a Lease in another cluster
   leasehold run --lease site --ha-mode standby --kubeconfig witness.yaml
 
-Every flag is also a variable: --lease-duration is LEASEHOLD_LEASE_DURATION.
+Every flag can also be set in the environment: --lease-duration is
+LEASEHOLD_LEASE_DURATION, for example. A flag wins over its variable.
 Durations are written as in Go: 500ms, 20s, 1m30s.)";
 
 // Lays help out as kubectl does: each flag on a line, with its meaning below.
@@ -97,59 +99,74 @@ void add_run(CLI::App& app, RunFlags& flags) {
   run.callback([&flags] { sidecar::run(check(flags)); });
 
   const Group lease{run, "The Lease"};
-  lease.text("--lease", flags.lease, "NAME", "The Lease that the candidates share (required)");
+  lease.text("--lease", flags.lease, "NAME",
+             "The Lease that the pods compete for; required unless --ha-mode is disabled");
   lease.text("-n,--namespace", flags.namespace_name, "NAME",
-             "Its namespace; by default the credentials'");
+             "The Lease's namespace; by default that of the kubeconfig or service account");
   lease.toggle("--assume-new", flags.assume_new,
-               "Lead at once if the Lease is missing; safe only for a name that was never used");
+               "If the Lease is missing, lead at once instead of after one lease duration. This is "
+               "safe only if no pod has ever used a Lease of this name");
   lease.text("--identity", flags.identity, "NAME",
-             "This candidate; by default $POD_NAME, else the hostname");
+             "This pod's name in the election; by default $POD_NAME, or else the hostname");
   lease.text("--kubeconfig", flags.kubeconfig, "FILE",
-             "By default $KUBECONFIG, else in-cluster, else ~/.kube/config");
+             "How to reach the Lease's cluster; by default the first of $KUBECONFIG, the pod's "
+             "service account and ~/.kube/config");
   lease.text("--context", flags.context, "NAME",
-             "The kubeconfig's context; by default its current one");
+             "The kubeconfig context to use; by default the current one");
   lease.text("--service-account-dir", flags.service_account_dir, "DIR",
-             "Where the in-cluster credentials are");
+             "The directory that holds the service account's token, ca.crt and namespace");
 
   const Group election{run, "The election"};
   election.text("--lease-duration", flags.lease_duration, "DURATION",
-                "How long others wait for a silent holder; whole seconds");
+                "How long other pods wait before they take a Lease that is no longer renewed. It "
+                "must be whole seconds, and at least 1s above --renew-deadline");
   election.text("--renew-deadline", flags.renew_deadline, "DURATION",
-                "How long a term lasts without a renewal; at least 1s less");
-  election.text("--retry-period", flags.retry_period, "DURATION", "How often the Lease is renewed");
+                "How long this pod goes on leading when it can't renew the Lease");
+  election.text("--retry-period", flags.retry_period, "DURATION",
+                "How often the leader renews the Lease");
   election.text("--campaign", flags.campaign, "MODE",
-                "auto, or manual: only between POST /start and POST /stop");
+                "When to compete for the Lease: auto (from the start), or manual (only between the "
+                "app's POST /start and its POST /stop)");
   election.text("--ha-mode", flags.ha_mode, "MODE",
-                "active, standby, or disabled: always leader, with no Lease");
+                "active (take a free Lease at once), standby (take it after --standby-delay), or "
+                "disabled (use no Lease and always lead; safe only with a single pod)");
   election.text("--standby-delay", flags.standby_delay, "DURATION",
-                "How long a standby leaves a free Lease to active pods");
-  election.toggle("--admission-fence", flags.admission_fence,
-                  "Begin a term only once the chart's admission policy has seen it");
+                "How long a standby waits for an active pod to take a free Lease");
+  election.toggle(
+      "--admission-fence", flags.admission_fence,
+      "Lead only once the chart's admission policy knows that this pod holds the Lease");
 
   const Group own{run, "The app"};
   own.text("--drain-timeout", flags.drain_timeout, "DURATION",
-           "How long to wait for the app to confirm a stop; by default, and at least, the renew "
-           "deadline");
+           "How long to keep the Lease for an app that has yet to confirm that it stopped. The "
+           "default, and the minimum, is --renew-deadline");
   own.text("--heartbeat", flags.heartbeat, "DURATION",
-           "Step down if the app makes no request for this long");
-  own.text("--pod", flags.pod, "NAMESPACE/NAME", "Our own Pod: campaign only while its app runs");
+           "Stop leading if the app makes no request for this long; off by default");
+  own.text("--pod", flags.pod, "NAMESPACE/NAME",
+           "The sidecar's own Pod. The sidecar then leads only while the app's container runs");
   own.text("--app-container", flags.app_container, "NAME",
-           "The app in that Pod; by default the container that has LEASEHOLD_URL");
+           "The app's container in --pod; by default the first that has LEASEHOLD_URL");
   own.text("--leader-label", flags.leader_label, "KEY=VALUE",
-           "A label kept on the leading Pod only");
+           "Keep this label on the Pod while it leads, for a Service to select; needs --pod");
   own.text("--state-dir", flags.state_dir, "DIR",
-           "Lets a restarted sidecar resume its Lease at once");
+           "Keep state here, so that a restarted sidecar can lead again without waiting for its "
+           "own Lease to expire");
 
   const Group serving{run, "Listening and logging"};
   serving.text("--listen", flags.listen, "ADDRESS",
-               "HOST:PORT or unix:PATH; beyond loopback it needs --auth-file");
+               "Where the app reaches the sidecar: HOST:PORT or unix:PATH. A host other than "
+               "loopback needs --auth-file");
   serving.text("--auth-file", flags.auth_file, "FILE",
-               "A bearer secret that every request must carry; created if missing");
+               "Require this file's content as the bearer token of every request. If the file is "
+               "missing, it is created with a random secret");
   serving.text("--ops-listen", flags.ops_listen, "ADDRESS",
-               "Serve read-only /healthz, /status and /metrics here");
-  serving.text("--log-format", flags.log_format, "FORMAT", "text or json");
-  serving.text("--log-level", flags.log_level, "LEVEL", "debug, info, warn or error");
-  serving.toggle("--events", flags.events, "Write Kubernetes Events; on unless --events=false");
+               "Also serve /healthz, /status and /metrics on this HOST:PORT or :PORT, read-only "
+               "and without authentication");
+  serving.text("--log-format", flags.log_format, "FORMAT", "The format of log lines: text or json");
+  serving.text("--log-level", flags.log_level, "LEVEL",
+               "The lowest level to log: debug, info, warn or error");
+  serving.toggle("--events", flags.events,
+                 "Record changes of leader as Kubernetes Events; on unless --events=false");
 }
 
 // Adds one client command, and its flags beyond those that find the sidecar.
@@ -160,13 +177,16 @@ class ClientCommand {
       : command_(*app.add_subcommand(name, about)), options_(options) {
     command_.footer(fmt::format("Example:\n  {}", example))->callback(std::move(run));
     const Group finding{command_, "Finding the sidecar"};
-    finding.text("--url", options.url, "URL", "http://HOST:PORT or unix:PATH; also $LEASEHOLD_URL");
+    finding.text("--url", options.url, "URL",
+                 "The sidecar's address: http://HOST:PORT or unix:PATH; also $LEASEHOLD_URL");
     finding.text("--auth-file", options.auth_file, "FILE",
-                 "The sidecar's secret, if it has one; also $LEASEHOLD_AUTH_FILE");
+                 "The file with the sidecar's secret, if it has one; also $LEASEHOLD_AUTH_FILE");
   }
 
   ClientCommand& output() {
-    command_.add_option("-o,--output", options_.output, "text or json")->type_name("FORMAT");
+    command_
+        .add_option("-o,--output", options_.output, "The output format: text (the default) or json")
+        ->type_name("FORMAT");
     return *this;
   }
   ClientCommand& duration(const char* name, std::optional<Duration>& value, const char* help) {
@@ -176,13 +196,15 @@ class ClientCommand {
   ClientCommand& token(const char* help) {
     return parsed("--token", "N", help, [&value = options_.token](const std::string& text) {
       value = parse_unsigned(text);
-      if (!value) throw Error("--token {} is not a whole number", quote(excerpt(text)));
+      if (!value)
+        throw Error("--token {} is not a whole number; pass what check --print-token printed",
+                    quote(excerpt(text)));
     });
   }
   ClientCommand& owner() {
-    Group{command_, "Flags"}.text(
-        "--owner", options_.owner, "NAME",
-        "This program's name, if several share the sidecar; also $LEASEHOLD_OWNER");
+    Group{command_, "Flags"}.text("--owner", options_.owner, "NAME",
+                                  "A name for this program, so that the sidecar can tell it from "
+                                  "others in the pod; also $LEASEHOLD_OWNER");
     return *this;
   }
   CLI::App& cli() { return command_; }
@@ -206,36 +228,44 @@ void add_client_commands(CLI::App& app, client::Options& options, int& exit_code
   };
   add("status", client::status, "Show who leads and what this pod is waiting for",
       "leasehold status -o json")
-      .duration("--wait", options.wait, "Wait this long for the sidecar to answer")
+      .duration("--wait", options.wait, "Wait up to this long for the sidecar to answer")
       .output();
-  add("watch", client::watch, "Print the status at each change", "leasehold watch").output();
+  add("watch", client::watch, "Print the status now and whenever it changes", "leasehold watch")
+      .output();
   add("check", client::check, "Exit 0 if this pod leads, 1 if not, 2 on an error",
       "leasehold check --for 5s && ./backup")
-      .duration("--for", options.valid_for, "Only with this much of the grant left")
-      .duration("--wait", options.wait, "Wait this long for a yes")
-      .token("Only in this term")
+      .duration("--for", options.valid_for,
+                "Succeed only if the answer stays valid for at least this long")
+      .duration("--wait", options.wait, "Wait up to this long for this pod to lead")
+      .token("Succeed only if this pod has led without a break since it was given this token")
       .owner()
       .cli()
-      .add_flag("--print-token", options.print_token, "Print the term's token");
-  add("start", client::start, "Become a candidate", "leasehold start")
-      .duration("--heartbeat", options.heartbeat, "Promise a request this often")
+      .add_flag("--print-token", options.print_token,
+                "Print the token, a number that rises each time a pod begins to lead");
+  add("start", client::start, "Make this pod compete for the Lease", "leasehold start")
+      .duration("--heartbeat", options.heartbeat,
+                "Have the sidecar stop leading if the app makes no request for this long")
       .owner();
-  add("stop", client::stop, "Confirm that guarded work has ended, and release the Lease",
+  add("stop", client::stop, "Stop leading, and confirm that this program's work has ended",
       "leasehold stop --rejoin=false")
-      .duration("--wait", options.wait, "Wait this long for the release")
-      .token("Refuse if the app was told of a later term")
+      .duration("--wait", options.wait,
+                "Wait up to this long for the Lease to be released; by default 1s")
+      .token("Fail, and go on leading, if the app has since been given a higher token")
       .owner()
       .cli()
       .add_flag_function(
           "--rejoin", [&options](std::int64_t count) { options.rejoin = count > 0; },
-          "Stay a candidate; the default under --campaign auto, unless --rejoin=false");
+          "Go on competing for the Lease afterwards. The default is true under --campaign auto, "
+          "and false under manual or after a start");
   add("exec", client::exec, "Run a program only while this pod leads",
       "leasehold exec -- ./controller --verbose")
       .duration("--heartbeat", options.heartbeat,
-                "Give up the Lease if this command freezes for that long")
+                "Have the sidecar stop leading if leasehold exec itself is frozen for this long; "
+                "by default 15s")
       .cli()
       .positionals_at_end()
-      ->add_option("COMMAND", options.command, "The program and its arguments, after --")
+      ->add_option("COMMAND", options.command,
+                   "The program to run and its arguments, written after --")
       ->type_name("")
       ->required();
 }
@@ -261,7 +291,7 @@ int dispatch(int argc, char** argv) {
   } catch (const CLI::Success& shown) {
     return app.exit(shown);
   } catch (const CLI::ParseError& error) {
-    throw Error("{}; see --help", error.what());
+    throw Error("{}; add --help to see the usage", error.what());
   }
   if (!app.get_subcommands().empty()) return exit_code;
   fmt::print(stderr, "{}", app.help());

@@ -34,7 +34,7 @@
 {{- $theirs := last . }}
 {{- $both := printf "%s and %s share a pod and both" $ours.Chart.Name $theirs.Chart.Name }}
 {{- if eq (include "leasehold.containerName" $ours) (include "leasehold.containerName" $theirs) }}
-{{- fail (printf "%s name their container %s: give each its own election" $both (include "leasehold.containerName" $ours)) }}
+{{- fail (printf "%s name their container %s: set the value election to a different name in each" $both (include "leasehold.containerName" $ours)) }}
 {{- end }}
 {{- if eq (include "leasehold.lease" $ours) (include "leasehold.lease" $theirs) }}
 {{- fail (printf "%s use the Lease %s: give each its own lease.name" $both (include "leasehold.lease" $ours)) }}
@@ -43,7 +43,7 @@
 {{- fail (printf "%s name their objects %s: choose an alias that isn't part of the release's name" $both (include "leasehold.fullname" $ours)) }}
 {{- end }}
 {{- if ne (include "leasehold.accountName" $ours) (include "leasehold.accountName" $theirs) }}
-{{- fail (printf "%s need its account: give them the same serviceAccount.name" $both) }}
+{{- fail (printf "%s need the pod's one service account: give them the same serviceAccount.name" $both) }}
 {{- end }}
 {{- range include "leasehold.ports" $ours | fromYamlArray }}
 {{- if has . (include "leasehold.ports" $theirs | fromYamlArray) }}

@@ -5,80 +5,80 @@
 {{- $deadline := include "leasehold.milliseconds" $values.lease.renewDeadline | int64 }}
 {{- $retry := include "leasehold.milliseconds" $values.lease.retryPeriod | int64 }}
 {{- if mod $duration 1000 }}
-{{- fail "lease.duration must be whole seconds, because the Lease stores nothing finer" }}
+{{- fail "lease.duration must be whole seconds, because a Lease can't store a fraction of a second" }}
 {{- end }}
 {{- if lt $duration (add $deadline 1000) }}
-{{- fail "lease.duration must be at least 1s above lease.renewDeadline, or two pods could lead" }}
+{{- fail "lease.duration must be at least 1s above lease.renewDeadline, or another pod could take the Lease while this one still leads" }}
 {{- end }}
 {{- if le (mul $deadline 10) (mul $retry 12) }}
-{{- fail "lease.renewDeadline must be above 1.2 times lease.retryPeriod, or a term ends between renewals" }}
+{{- fail "lease.renewDeadline must be above 1.2 times lease.retryPeriod, or a pod would stop leading between two renewals" }}
 {{- end }}
 {{- if and $values.drainTimeout (lt (include "leasehold.milliseconds" $values.drainTimeout | int64) $deadline) }}
-{{- fail "drainTimeout must be at least lease.renewDeadline, or a grant could outlive the release" }}
+{{- fail "drainTimeout must be at least lease.renewDeadline, or the Lease could be released while the app still believes that it leads" }}
 {{- end }}
 
 {{- if and (eq $values.haMode "disabled") (or $values.admissionFence.enabled $values.leaderLabel $values.witness.secretName) }}
-{{- fail "haMode: disabled holds no Lease, so it can't go with admissionFence, leaderLabel or witness" }}
+{{- fail "haMode: disabled holds no Lease, so it can't be combined with admissionFence.enabled, leaderLabel or witness.secretName" }}
 {{- end }}
 {{- if and (eq (toString $values.auth.enabled) "false") (include "leasehold.listensBeyondLoopback" .) }}
-{{- fail "a listen address beyond loopback needs the secret: remove auth.enabled: false" }}
+{{- fail "this listen address is reachable from the network, so it needs the secret: leave auth.enabled unset, or listen on 127.0.0.1" }}
 {{- end }}
 {{- if and (include "leasehold.opsEnabled" .) (hasSuffix (printf ":%d" (int $values.ops.port)) $values.listen) }}
-{{- fail "ops.port must differ from the port in listen" }}
+{{- fail "ops.port must differ from the port in listen, because the sidecar listens on both" }}
 {{- end }}
 {{- if and (not $values.watchPod) (or $values.leaderLabel $values.appContainer) }}
-{{- fail "leaderLabel and appContainer need watchPod: true" }}
+{{- fail "leaderLabel and appContainer need watchPod: true, because both depend on the sidecar reading its own Pod" }}
 {{- end }}
 
 {{- if and $values.demo.enabled (ne (include "leasehold.variablePrefix" .) "LEASEHOLD") }}
-{{- fail "demo.enabled can't go with urlVariable: the demo's app reads LEASEHOLD_URL" }}
+{{- fail "demo.enabled can't be combined with another urlVariable, because the demo's app reads LEASEHOLD_URL" }}
 {{- end }}
 
 {{- if $values.inject.selector }}
 {{- if $values.demo.enabled }}
-{{- fail "choose one of demo.enabled and inject.selector: the demo would compete with your app" }}
+{{- fail "choose one of demo.enabled and inject.selector, or the demo would compete with your app for the Lease" }}
 {{- end }}
 {{- if not $values.serviceAccount.name }}
-{{- fail "inject.selector needs serviceAccount.name: the account that the selected pods run as" }}
+{{- fail "inject.selector needs serviceAccount.name: set it to the account that the selected pods run as" }}
 {{- end }}
 {{- end }}
 
 {{- if $values.witness.secretName }}
 {{- if not $values.lease.namespace }}
-{{- fail "witness.secretName needs lease.namespace: the Lease's namespace in the witness cluster" }}
+{{- fail "witness.secretName needs lease.namespace: set it to the Lease's namespace in the witness cluster" }}
 {{- end }}
 {{- if not $values.witness.clusterName }}
-{{- fail "witness.secretName needs witness.clusterName, because pod names repeat across clusters" }}
+{{- fail "witness.secretName needs witness.clusterName: set it to a name for this cluster, because pod names can repeat across clusters" }}
 {{- end }}
 {{- if $values.admissionFence.enabled }}
-{{- fail "admissionFence can't go with witness.secretName: a policy reads only its own cluster's Lease" }}
+{{- fail "admissionFence.enabled can't be combined with witness.secretName, because the fence can follow only its own cluster's Lease" }}
 {{- end }}
 {{- if $values.flowSchema.enabled }}
-{{- fail "flowSchema can't go with witness.secretName: enable it in the witness cluster" }}
+{{- fail "flowSchema.enabled has no effect here, because witness.secretName sends Lease requests to another cluster: enable it in the witness cluster" }}
 {{- end }}
 {{- else if or $values.witness.clusterName $values.witness.context }}
-{{- fail "witness.clusterName and witness.context need witness.secretName, or the Lease stays in this cluster" }}
+{{- fail "witness.clusterName and witness.context need witness.secretName: without it, the Lease stays in this cluster" }}
 {{- end }}
 
 {{- if $values.admissionFence.enabled }}
 {{- if not $values.admissionFence.rules }}
-{{- fail "admissionFence.enabled needs admissionFence.rules: the writes to fence" }}
+{{- fail "admissionFence.enabled needs admissionFence.rules: list the resources that only the leader may write" }}
 {{- end }}
 {{- if not $values.serviceAccount.name }}
-{{- fail "admissionFence.enabled needs serviceAccount.name: the account whose writes are fenced" }}
+{{- fail "admissionFence.enabled needs serviceAccount.name: set it to the account that the app writes with" }}
 {{- end }}
 {{- if ne $values.identity "$(POD_NAME)" }}
-{{- fail "admissionFence.enabled needs identity: $(POD_NAME), because a token names only its pod" }}
+{{- fail "admissionFence.enabled needs identity: $(POD_NAME), because the fence finds the writer by its service account token, and such a token names only its pod" }}
 {{- end }}
 {{- end }}
 
 {{- if and $values.service.enabled (not (and $values.leaderLabel $values.service.ports)) }}
-{{- fail "service.enabled needs leaderLabel and service.ports" }}
+{{- fail "service.enabled needs leaderLabel, which the Service selects, and service.ports" }}
 {{- end }}
 {{- $podSelector := include "leasehold.podSelector" . | fromYaml }}
 {{- if hasKey $podSelector (include "leasehold.leaderLabelKey" .) }}
-{{- fail "leaderLabel needs a key of its own: followers lose it, so it can't also select the app's pods" }}
+{{- fail "leaderLabel needs a key of its own, which podSelector and inject.selector don't use, because the sidecar removes that label from every pod that doesn't lead" }}
 {{- end }}
 {{- if and $values.podMonitor.enabled (not $podSelector) }}
-{{- fail "podMonitor.enabled needs podSelector: the labels of the app's pods" }}
+{{- fail "podMonitor.enabled needs podSelector: set it to the labels of the app's pods" }}
 {{- end }}
