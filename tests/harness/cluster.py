@@ -137,7 +137,9 @@ class ControlPlane:
             "--service-account-signing-key-file=accounts.key",
             *_injection_flags(),
         )
-        admin = Api(replace(self.cluster.admin.credentials, server=f"https://127.0.0.1:{port}"))
+        admin = self.cluster.admin  # asking through it also replaces its dead connection
+        if port != self.cluster.port:
+            admin = Api(replace(admin.credentials, server=f"https://127.0.0.1:{port}"))
         eventually(lambda: self._ready(admin), "the API server", timeout=120, interval=0.2)
 
     def kill_api_server(self, port: int = 0, grace: float = 0) -> None:
