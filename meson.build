@@ -37,10 +37,11 @@ openssl_dep = dependency('openssl', version: '>=3', static: static, include_type
 yaml_dep = dependency('yaml-cpp', include_type: 'system')
 threads_dep = dependency('threads')
 
-# cpp-httplib has no pkg-config file. Older versions have unfixed vulnerabilities.
-httplib_version = cpp.get_define('CPPHTTPLIB_VERSION', prefix: '#include <httplib.h>', dependencies: json_dep)
-if not httplib_version.strip('"').version_compare('>=0.43.2')
-  error('cpp-httplib 0.43.2 or later is needed, as the single header httplib.h')
+# cpp-httplib has no pkg-config file. Older versions have unfixed vulnerabilities, and a newer one
+# may change what src/http/httplib_internals.hpp relies on: that file says how to allow it.
+httplib_version = cpp.get_define('CPPHTTPLIB_VERSION', prefix: '#include <httplib.h>', dependencies: json_dep).strip('"')
+if httplib_version != '0.43.2'
+  error('cpp-httplib 0.43.2 is needed, as the single header httplib.h, and this is ' + httplib_version)
 endif
 httplib_dep = declare_dependency(
   compile_args: [

@@ -39,6 +39,16 @@ paths:
         "403": {$ref: "#/components/responses/OriginRefused"}
         "503": {$ref: "#/components/responses/TooManyWaiters"}
         default: {$ref: "#/components/responses/Problem"}
+    head:
+      operationId: headLeader
+      tags: [app]
+      summary: Shows only that the sidecar answers. Neither a grant nor a heartbeat.
+      parameters:
+        - $ref: "#/components/parameters/after"
+        - $ref: "#/components/parameters/waitForChange"
+      responses: &head
+        "200": {description: The sidecar answers.}
+        default: {description: The status that a GET would be refused with.}
 
   /sse:
     get:
@@ -80,6 +90,11 @@ paths:
         "401": {$ref: "#/components/responses/Unauthorized"}
         "403": {$ref: "#/components/responses/OriginRefused"}
         default: {$ref: "#/components/responses/Problem"}
+    head:
+      operationId: headName
+      tags: [app]
+      summary: Shows only that the sidecar answers. Neither a grant nor a heartbeat.
+      responses: *head
 
   /fence:
     get:
@@ -286,6 +301,14 @@ paths:
         "403": {$ref: "#/components/responses/OriginRefused"}
         "503": {$ref: "#/components/responses/TooManyWaiters"}
         default: {$ref: "#/components/responses/Problem"}
+    head:
+      operationId: headStatus
+      tags: [app, ops]
+      summary: As GET, without the body.
+      parameters:
+        - $ref: "#/components/parameters/after"
+        - $ref: "#/components/parameters/waitForChange"
+      responses: *head
 
   /healthz:
     get:
@@ -303,6 +326,11 @@ paths:
         "401": {$ref: "#/components/responses/Unauthorized"}
         "403": {$ref: "#/components/responses/OriginRefused"}
         default: {$ref: "#/components/responses/Problem"}
+    head:
+      operationId: headHealth
+      tags: [app, ops]
+      summary: As GET, without the body.
+      responses: *head
 
   /metrics:
     get:
@@ -318,6 +346,11 @@ paths:
         "400": {$ref: "#/components/responses/BadRequest"}
         "403": {$ref: "#/components/responses/OriginRefused"}
         default: {$ref: "#/components/responses/Problem"}
+    head:
+      operationId: headMetrics
+      tags: [ops]
+      summary: As GET, without the body.
+      responses: *head
 
 components:
   securitySchemes:
@@ -436,5 +469,6 @@ components:
             - request_timeout
             - too_large
             - too_many_waiters
+            - internal
         title: {type: string}
         detail: {type: string}

@@ -20,6 +20,8 @@ unit = executable(
   'simulation/sidecar.cpp',
   'unit/election_test.cpp',
   'unit/fuzz_test.cpp',
+  'unit/httplib_test.cpp',
+  'unit/server_request_test.cpp',
   'unit/kube_test.cpp',
   'unit/text_test.cpp',
   'unit/watchdog_test.cpp',

@@ -67,9 +67,9 @@ election: ""
 # container, use another, such as `LEASEHOLD_BACKUP_URL`. The path of the secret is then in
 # `LEASEHOLD_BACKUP_AUTH_FILE`.
 urlVariable: LEASEHOLD_URL
-# -- Where the app reaches the sidecar: `127.0.0.1:PORT`, `[::1]:PORT`, `:PORT`, or
+# -- Where the app reaches the sidecar: `localhost:PORT` (both loopback addresses), `127.0.0.1:PORT`, `[::1]:PORT`, `:PORT`, or
 # `unix:/run/leasehold/NAME.sock`.
-listen: 127.0.0.1:4040
+listen: localhost:4040
 # -- Set this if the pod uses the node's network, so that the sidecar requires a secret. With
 # `inject.selector` it is read from each Pod.
 hostNetwork: false

@@ -5,25 +5,31 @@
 #include <algorithm>
 
 #include "base/duration.hpp"
+#include "base/limits.hpp"
 #include "base/text.hpp"
 
 namespace leasehold::api {
 namespace {
 
 [[noreturn]] void refuse(const char* name, const std::string& value, std::string_view wanted) {
-  throw BadParameter("{} must be {}, not {}", name, wanted, quote(excerpt(value)));
+  throw BadParameter("The parameter \"{}\" must be {}, not {}.", name, wanted,
+                     quote(excerpt(value)));
 }
 
 }  // namespace
 
-Query::Query(const http::Parameters& given, std::initializer_list<std::string_view> known)
+Query::Query(const http::QueryParameters& given, std::initializer_list<std::string_view> known)
     : given_(given) {
   for (const auto& [name, value] : given) {
     if (std::ranges::find(known, name) == known.end()) {
-      throw BadParameter("{} is not a parameter here; the known ones are [{}]",
-                         quote(excerpt(name)), fmt::join(known.begin(), known.end(), ", "));
+      const std::string taken =
+          known.size() == 0 ? "none" : fmt::to_string(fmt::join(known.begin(), known.end(), ", "));
+      throw BadParameter("The parameter {} is unknown. This route takes {}.", quote(excerpt(name)),
+                         taken);
     }
-    if (given.count(name) > 1) throw BadParameter("{} is given more than once", name);
+    if (given.count(name) > 1) {
+      throw BadParameter("The parameter \"{}\" is given more than once.", name);
+    }
   }
 }
 
@@ -55,6 +61,10 @@ std::optional<bool> Query::flag(const char* name) const {
   if (!value) return std::nullopt;
   if (*value != "true" && *value != "false") refuse(name, *value, "true or false");
   return *value == "true";
+}
+
+Duration Query::wait(Duration otherwise) const {
+  return duration("wait", limits::kLongestWait).value_or(otherwise);
 }
 
 }  // namespace leasehold::api

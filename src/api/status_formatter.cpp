@@ -1,11 +1,13 @@
 #include "api/status_formatter.hpp"
 
-#include <fmt/compile.h>
+#include <fmt/format.h>
 
 #include <algorithm>
+#include <nlohmann/json.hpp>
 
 #include "base/duration.hpp"
 #include "base/text.hpp"
+#include "http/server_response.hpp"
 
 namespace leasehold::api {
 
@@ -22,7 +24,7 @@ constexpr std::array kDoubts{"The Lease is new or was deleted",
 }  // namespace
 
 StatusFormatter::StatusFormatter(const election::Settings& settings, std::string_view lease)
-    : settings_(settings), identity_json_(quote(settings.identity)), lease_json_(quote(lease)) {}
+    : settings_(settings), lease_(lease) {}
 
 Duration StatusFormatter::valid_for(const View& view) const {
   if (!view.status().leading()) return 0s;
@@ -33,22 +35,30 @@ Duration StatusFormatter::valid_for(const View& view) const {
 std::string StatusFormatter::status_json(const View& view, Instant arrived, Reader reader) const {
   const election::Role& role = view.status().role;
   const Instant held_until = reader == Reader::attached_app ? view.status().held_until : kLongAgo;
-  return fmt::format(
-      R"({{"leader":{},"state":"{}","reason":"{}","name":{},"identity":{},"lease":{},)"
-      R"("campaign":"{}","token":{},"tokenText":"{}","validForMs":{},"heldForMs":{},)"
-      R"("waitedMs":{},"revision":"{}","error":{}{}}})",
-      view.status().leading(), name_of(role.state), name_of(role.reason), quote(role.name),
-      identity_json_, lease_json_, role.manual ? "manual" : "auto", role.token, role.token,
-      valid_for(view) / 1ms, (std::max(held_until, view.now) - view.now) / 1ms,
-      (view.now - arrived) / 1ms, view.snapshot->revision, quote(role.error),
-      reader == Reader::person ? R"(,"summary":)" + quote(summary(view.status(), view.now)) : "");
+  http::JsonBody body{{"leader", view.status().leading()},
+                      {"state", name_of(role.state)},
+                      {"reason", name_of(role.reason)},
+                      {"name", role.name},
+                      {"identity", settings_.identity},
+                      {"lease", lease_},
+                      {"campaign", role.manual ? "manual" : "auto"},
+                      {"token", role.token},
+                      {"tokenText", std::to_string(role.token)},
+                      {"validForMs", valid_for(view) / 1ms},
+                      {"heldForMs", (std::max(held_until, view.now) - view.now) / 1ms},
+                      {"waitedMs", (view.now - arrived) / 1ms},
+                      {"revision", view.snapshot->revision},
+                      {"error", role.error}};
+  if (reader == Reader::person) body["summary"] = summary(view.status(), view.now);
+  return http::serialize(body);
 }
 
 std::string StatusFormatter::grant_json(const View& view, Instant arrived) const {
   const election::Token token = view.status().role.token;
-  return fmt::format(
-      FMT_COMPILE(R"({{"token":{},"tokenText":"{}","validForMs":{},"waitedMs":{}}})"), token, token,
-      valid_for(view) / 1ms, (view.now - arrived) / 1ms);
+  return http::serialize({{"token", token},
+                          {"tokenText", std::to_string(token)},
+                          {"validForMs", valid_for(view) / 1ms},
+                          {"waitedMs", (view.now - arrived) / 1ms}});
 }
 
 std::string StatusFormatter::summary(const election::Status& status, Instant now) const {

@@ -26,8 +26,7 @@ class StatusFormatter {
 
  private:
   election::Settings settings_;
-  std::string identity_json_;
-  std::string lease_json_;
+  std::string lease_;
 };
 
 }  // namespace leasehold::api

@@ -2,15 +2,18 @@
 
 #include "api/query.hpp"
 #include "base/limits.hpp"
+#include "http/url.hpp"
 
 namespace leasehold::api {
 
-election::Owner owner_of(const http::Incoming& request) {
-  if (request.owner.size() > limits::kOwnerName) {
-    throw BadParameter("{} must be at most {} bytes", http::kOwnerHeader, limits::kOwnerName);
+election::Owner owner_of(const http::ServerRequest& request) {
+  const std::string_view name = request.header(http::kOwnerHeader).value_or("");
+  if (name.size() > limits::kOwnerName) {
+    throw BadParameter("The header {} may have at most {} bytes.", http::kOwnerHeader,
+                       limits::kOwnerName);
   }
-  return request.owner.empty() ? election::Owner::unnamed(request.user_agent)
-                               : election::Owner::named(request.owner);
+  return name.empty() ? election::Owner::unnamed(request.header("User-Agent").value_or(""))
+                      : election::Owner::named(name);
 }
 
 View tell(Election& election, View view, const election::Owner& owner, election::Via via) {

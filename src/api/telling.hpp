@@ -1,12 +1,12 @@
 #pragma once
 
 #include "api/snapshot.hpp"
-#include "http/server.hpp"
+#include "http/server_request.hpp"
 
 namespace leasehold::api {
 
 // Who sent the request. Throws BadParameter.
-election::Owner owner_of(const http::Incoming& request);
+election::Owner owner_of(const http::ServerRequest& request);
 
 // No answer says "leader" before the election has noted who may act on it. Otherwise the Lease
 // could be released, as unused, under a grant. Returns the view to answer from, which is `refused`

@@ -10,6 +10,7 @@
 #include "base/duration.hpp"
 #include "base/files.hpp"
 #include "base/text.hpp"
+#include "http/listen.hpp"
 #include "kube/names.hpp"
 
 namespace leasehold::cli {
@@ -92,9 +93,7 @@ std::optional<kube::OwnPod> pod_of(const RunFlags& flags) {
 }
 
 http::Address address_of(const char* flag, const std::string& text) {
-  http::Address address = blaming(flag, [&] { return http::parse_address(text); });
-  if (address.host == "localhost") address.host = "127.0.0.1";
-  return address;
+  return blaming(flag, [&] { return http::parse_address(text); });
 }
 
 }  // namespace
@@ -123,8 +122,9 @@ sidecar::Config check(const RunFlags& flags) {
       choice_of<sidecar::Level>("--log-level", flags.log_level, {"debug", "info", "warn", "error"});
   config.log.json = choice_of<bool>("--log-format", flags.log_format, {"text", "json"});
   if (!flags.ops_listen.empty()) config.ops_listen = address_of("--ops-listen", flags.ops_listen);
-  if (!config.listen.is_local() && flags.auth_file.empty()) {
-    throw Error("--listen {} lets others stop this pod; add --auth-file, or listen on 127.0.0.1",
+  const bool is_local = config.listen.host == http::kLocalhost || config.listen.is_local();
+  if (!is_local && flags.auth_file.empty()) {
+    throw Error("--listen {} lets others stop this pod; add --auth-file, or listen on localhost",
                 config.listen.text());
   }
   if (!flags.lease.empty()) kube::check_object_name(flags.lease, "--lease");

@@ -25,7 +25,7 @@ struct RunFlags {
   std::string heartbeat;
   std::string pod;
   std::string app_container;
-  std::string listen = "127.0.0.1:4040";
+  std::string listen = "localhost:4040";
   std::string auth_file;
   std::string ops_listen;
   std::string state_dir;

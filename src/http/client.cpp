@@ -1,19 +1,16 @@
 #include "http/client.hpp"
 
 #include <array>
-#include <locale>
-#include <mutex>
 
 #include "base/text.hpp"
-#include "http/coding.hpp"
+#include "http/httplib_internals.hpp"
 #include "http/socks.hpp"
-#include "http/stream.hpp"
 
 namespace leasehold::http {
 namespace {
 
 // One request and its reply, bounded in time and in bytes.
-class ClientExchange final : public OwnedStream {
+class ClientExchange final : public internals::Stream {
  public:
   ClientExchange(Channel& channel, const WaitLimit& limit) : channel_(channel), limit_(limit) {}
 
@@ -29,8 +26,6 @@ class ClientExchange final : public OwnedStream {
     unread_.remove_prefix(count);
     return static_cast<ssize_t>(count);
   }
-
-  [[nodiscard]] socket_t socket() const override { return channel_.socket(); }
 
   // A stream starts afresh with each line.
   void extend(Duration silence) {
@@ -57,13 +52,6 @@ class ClientExchange final : public OwnedStream {
   std::size_t received_ = 0;
 };
 
-// cpp-httplib compiles a regex on each thread, which fills a shared libstdc++ table with no lock.
-void prime_locale() {
-  const auto& letters = std::use_facet<std::ctype<char>>(std::locale{});
-  for (int code = 0; code <= UCHAR_MAX; ++code) letters.narrow(static_cast<char>(code), '\0');
-  letters.widen(' ');
-}
-
 httplib::Request encode(const Request& request, const Url& url) {
   httplib::Request encoded;
   encoded.method = request.method;
@@ -80,20 +68,12 @@ httplib::Request encode(const Request& request, const Url& url) {
 
 }  // namespace
 
-// Opens up cpp-httplib's handling of one request on a given stream.
-class Client::Protocol : private httplib::ClientImpl {
+class Client::Protocol {
  public:
-  Protocol() : ClientImpl("") {
-    static std::once_flag primed;
-    std::call_once(primed, prime_locale);
-    set_path_encode(false);
-    set_decompress(false);
-  }
-
   // False if the request's own receiver cut the reply short.
   bool run(ClientExchange& exchange, httplib::Request& request, httplib::Response& response) {
-    httplib::Error error = httplib::Error::Success;
-    if (process_request(exchange, request, response, false, error)) return true;
+    const httplib::Error error = codec_.exchange(exchange, request, response);
+    if (error == httplib::Error::Success) return true;
     if (error == httplib::Error::Canceled) return false;
     if (error == httplib::Error::InvalidHeaders) throw Error("the token is not a single line");
     throw Error("the reply was cut short or is not HTTP");
@@ -114,6 +94,9 @@ class Client::Protocol : private httplib::ClientImpl {
       throw Error("the proxy refused the tunnel (HTTP {}); check proxy-url", response.status);
     }
   }
+
+ private:
+  internals::ClientCodec codec_;
 };
 
 Client::Client(Endpoint endpoint, const Flag* cancel)
@@ -179,14 +162,6 @@ std::unique_ptr<Channel> Client::connect(const WaitLimit& limit) {
     channel->start_tls(endpoint_.tls, name, limit);
   }
   return channel;
-}
-
-std::string escape(std::string_view text) {
-  return httplib::encode_query_component(std::string{text}, false);
-}
-
-std::string unescape(std::string_view text) {
-  return httplib::decode_query_component(std::string{text}, false);
 }
 
 }  // namespace leasehold::http

@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-// Percent-encoding. Defined in client.cpp, which already pays for compiling cpp-httplib.
+// Percent-encoding.
 namespace leasehold::http {
 
 // Makes any text safe as one query value.

@@ -1,8 +1,5 @@
 #pragma once
 
-#include <atomic>
-#include <cstdint>
-#include <span>
 #include <string>
 #include <string_view>
 
@@ -10,40 +7,41 @@
 
 namespace leasehold::http {
 
-// An accepted connection. Every wait on it is bounded.
+// An accepted socket and its buffers. No call waits.
 class Peer {
  public:
   explicit Peer(Fd socket);
 
-  enum class Head : std::uint8_t { complete, absent, too_large, too_slow };
-  // Buffers the next request's head, so that the parser never waits for a slow client.
-  Head await_head();
-  // The buffered head, to adjust before it is parsed.
-  std::span<char> head();
+  // Adds one block to the input. False once no more can come.
+  bool receive();
+  [[nodiscard]] std::string_view input() const { return input_; }
+  void consume(std::size_t count);
 
-  // Returns 0 when the request has run out of time or of bytes.
-  std::size_t read(std::span<char> into);
-  bool write(std::string_view bytes);
-  // Closing with input unread would reset the connection, and could lose our last answer.
-  void finish();
+  // Keeps what the kernel won't take yet, for `flush`.
+  void send(std::string_view bytes);
+  void flush();
+  [[nodiscard]] bool has_unsent() const { return !unsent_.empty(); }
+  [[nodiscard]] bool has_failed() const { return failure_ != 0; }
+  void set_send_buffer(int bytes) const;
 
+  // Tells the other end that nothing more will come.
+  void stop_sending() const;
+  // Otherwise the kernel would keep what the other end never takes, on our account, after the
+  // close.
+  void discard_unsent_on_close() const;
+
+  // True if nothing more can come, for whatever reason.
+  [[nodiscard]] bool has_hung_up() const;
   // True only if the other end closed or reset the connection, never because we gave up on it.
   bool has_closed();
+
   [[nodiscard]] int socket() const { return socket_.get(); }
 
-  // Since when it has been of no use to a handler; kNever while it is.
-  std::atomic<Instant> idle_since{BootClock::now()};
-
  private:
-  bool receive(Instant deadline);
-  bool take(int flags);
-
   Fd socket_;
   std::string input_;
-  std::size_t consumed_ = 0;
-  std::size_t head_size_ = 0;
-  Instant request_deadline_;
-  int write_failure_ = 0;
+  std::string unsent_;
+  int failure_ = 0;  // the first errno, since the kernel reports each cause only once
 };
 
 }  // namespace leasehold::http

@@ -1,67 +1,61 @@
 #pragma once
 
 #include <atomic>
-#include <functional>
 #include <map>
-#include <memory>
-#include <string>
-#include <string_view>
+#include <vector>
 
-#include "http/listener.hpp"
-#include "http/url.hpp"
+#include "base/watchdog.hpp"
+#include "http/connection.hpp"
 
 namespace leasehold::http {
 
-using Parameters = std::multimap<std::string, std::string>;
-
-struct Incoming {
-  std::string_view method;
-  std::string_view path;
-  const Parameters& parameters;
-  std::string_view accept;
-  std::string_view authorization;
-  std::string_view owner;
-  std::string_view user_agent;
-  bool has_origin;
-  Peer& peer;
-};
-
-// False once the client is gone.
-using Send = std::function<bool(std::string_view bytes)>;
-
-struct Answer {
-  int status = 200;
-  const char* content_type = "application/json";
-  std::string body;
-  std::pair<const char*, std::string> header{nullptr, ""};
-  std::function<void(const Send&)> stream;  // instead of a body
-};
-
-// RFC 9457, with a stable `code`.
-Answer problem(int status, std::string_view code, std::string_view detail);
-
-// HTTP/1.1 within the bounds of limits.hpp. Lives until the process exits.
+// Serves HTTP/1.1 on one thread, within the bounds of limits.hpp. When it has `capacity`
+// connections, a new one replaces the one that has been idle for longest. Once started, it must
+// live until the process exits.
 class Server {
  public:
-  using Handler = std::function<Answer(const Incoming&)>;
+  // Takes the sockets that listen_on gives. Throws Error.
+  Server(std::vector<Fd> listeners, int capacity, Handler handler, Watchdog& watchdog);
 
-  Server(Fd socket, int capacity, Handler handler);
-  Server(const Server&) = delete;
-  Server& operator=(const Server&) = delete;
-  ~Server();
+  // Throws Error if there is no thread to be had.
+  void start();
 
-  void start() { listener_.start(); }
+  // Any thread may call these.
+
+  // Resumes every suspended exchange, soon.
+  void wake() const { wake_.raise(); }
   // Lets answers that are under way reach their clients before the process exits.
-  void await_answers(Instant deadline) const;
+  void await_answers(Instant deadline);
 
  private:
-  class Protocol;
+  struct Watched {
+    Watched(Fd socket, const Handler& handler, const Flag& wake)
+        : connection(std::move(socket), handler, wake) {}
 
-  void serve(Peer& peer);
+    Connection connection;
+    std::uint32_t interest = 0;  // as epoll knows it
+  };
+  using Connections = std::map<int, Watched>;  // by socket
 
-  std::unique_ptr<Protocol> protocol_;
-  std::atomic<int> answering_ = 0;
-  Listener listener_;
+  void run_round();
+  void accept_from(int listener);
+  bool make_room();
+  void resume_all();
+  void meet_deadlines();
+  // Call after anything that may have changed a connection. Returns the next one.
+  Connections::iterator update(Connections::iterator entry);
+  [[nodiscard]] bool watch(int socket, std::uint32_t before, std::uint32_t after) const;
+
+  const std::vector<Fd> listeners_;
+  const std::size_t capacity_;
+  const Handler handler_;
+  Watchdog& watchdog_;
+  const Fd epoll_;
+  const Flag wake_;
+  const Flag answered_;
+  std::atomic<bool> is_awaited_ = false;
+  Connections connections_;
+  Instant next_deadline_ = kNever;  // no connection's is earlier
 };
 
 }  // namespace leasehold::http

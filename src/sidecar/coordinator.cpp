@@ -8,8 +8,10 @@
 namespace leasehold::sidecar {
 
 Coordinator::Coordinator(const election::Settings& settings,
-                         std::function<void(const Step&)> carry_out)
+                         std::function<void(const Step&)> carry_out,
+                         std::function<void()> on_change)
     : carry_out_(std::move(carry_out)),
+      on_change_(std::move(on_change)),
       run_name_(random_name(6)),
       timer_(timerfd_create(CLOCK_BOOTTIME, TFD_CLOEXEC | TFD_NONBLOCK)),
       elector_(make_elector(settings, BootClock::now())) {
@@ -32,8 +34,7 @@ api::View Coordinator::submit(const election::Event& event) {
   publish(std::move(status), before->closing || effects.exit);
   api::View view{snapshot_, now, effects.refused};
   lock.unlock();
-  before->replaced->fire();
-  if (before->revised != view.snapshot->revised) before->revised->fire();
+  on_change_();
   if (starts_closing) finished_.raise();
   return view;
 }
@@ -47,14 +48,11 @@ void Coordinator::tick() {
 }
 
 void Coordinator::publish(election::Status status, bool closing) {
-  const bool same_role = snapshot_ && snapshot_->status.role == status.role;
-  if (!same_role) ++revisions_;
-  snapshot_ = std::make_shared<const api::Snapshot>(api::Snapshot{
-      .status = std::move(status),
-      .revision = fmt::format("{}-{}", run_name_, revisions_),
-      .closing = closing,
-      .revised = same_role && !closing ? snapshot_->revised : std::make_shared<api::Signal>(),
-      .replaced = std::make_shared<api::Signal>()});
+  if (!snapshot_ || snapshot_->status.role != status.role) ++revisions_;
+  snapshot_ = std::make_shared<const api::Snapshot>(
+      api::Snapshot{.status = std::move(status),
+                    .revision = fmt::format("{}-{}", run_name_, revisions_),
+                    .closing = closing});
 }
 
 // Setting the timer also clears it.

@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "api/snapshot.hpp"
+#include "base/fd.hpp"
 #include "election/elector.hpp"
 
 namespace leasehold::sidecar {
@@ -21,8 +22,9 @@ class Coordinator final : public api::Election {
     election::Elector::LeaseSummary lease;
     Instant now;
   };
-  // `carry_out` runs under the lock.
-  Coordinator(const election::Settings& settings, std::function<void(const Step&)> carry_out);
+  // `carry_out` runs under the lock. `on_change` runs outside it, after each new snapshot.
+  Coordinator(const election::Settings& settings, std::function<void(const Step&)> carry_out,
+              std::function<void()> on_change);
 
   api::View submit(const election::Event& event) override;
 
@@ -37,6 +39,7 @@ class Coordinator final : public api::Election {
   void arm_timer(Instant at);
 
   const std::function<void(const Step&)> carry_out_;
+  const std::function<void()> on_change_;
   const std::string run_name_;
   const Fd timer_;
   const Flag finished_;

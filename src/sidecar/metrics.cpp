@@ -65,7 +65,7 @@ void Metrics::count_watch(bool failed) {
 }
 
 std::string Metrics::render(const api::View& view, const api::StatusFormatter& formatter,
-                            const api::Routes& routes, const Log& log) {
+                            const api::AppApi& app_api, const Log& log) {
   std::unique_lock lock{mutex_};
   const Counts counts = counts_;
   lock.unlock();
@@ -99,10 +99,10 @@ std::string Metrics::render(const api::View& view, const api::StatusFormatter& f
   render_requests(page, counts);
   page.family("leasehold_fence_answers_total", "counter", "Answers to GET /fence.");
   for (std::size_t verdict = 0; verdict < api::kVerdictNames.size(); ++verdict) {
-    page.sample(routes.fence_answers(verdict), label("answer", api::kVerdictNames.at(verdict)));
+    page.sample(app_api.fence_answers(verdict), label("answer", api::kVerdictNames.at(verdict)));
   }
   page.family("leasehold_waiting_clients", "gauge", "Open long-polls and streams.")
-      .sample(routes.waiting());
+      .sample(app_api.waiting());
   page.family("leasehold_log_lines_dropped_total", "counter", "Lines lost to a blocked stderr.")
       .sample(log.dropped());
   return std::move(page.text);

@@ -21,7 +21,7 @@ class Metrics {
   void count_watch(bool failed);
 
   std::string render(const api::View& view, const api::StatusFormatter& formatter,
-                     const api::Routes& routes, const Log& log);
+                     const api::AppApi& app_api, const Log& log);
 
  private:
   static constexpr std::array<Duration, 11> kBuckets{1ms,   2500us, 5ms,   10ms, 25ms,  50ms,

@@ -9,8 +9,10 @@
 #include "base/background.hpp"
 #include "base/duration.hpp"
 #include "base/files.hpp"
+#include "base/limits.hpp"
 #include "base/text.hpp"
 #include "http/listen.hpp"
+#include "http/server.hpp"
 #include "kube/names.hpp"
 #include "sidecar/fence_keeper.hpp"
 #include "sidecar/lease_link.hpp"
@@ -46,13 +48,15 @@ kube::Credentials::Warn warn_of_credentials(Log& log) {
 // Wires the parts together. Its threads are never joined: the process exits from under them.
 class Sidecar {
  public:
-  Sidecar(const Config& config, const StateDir& state, kube::Credentials* credentials, Log& log);
+  Sidecar(const Config& config, const StateDir& state, const std::string& secret,
+          kube::Credentials* credentials, Log& log);
   [[noreturn]] void run(const Fd& signals);
 
  private:
   void link_to_cluster(kube::Credentials& credentials);
   void start_threads();
   void carry_out(const Coordinator::Step& step);
+  void wake_waiters() const;
   void on_signal(const ReceivedSignal& signal);
   [[noreturn]] void exit();
 
@@ -64,8 +68,8 @@ class Sidecar {
   Metrics metrics_;
   Narrator narrator_;
   Coordinator coordinator_;
-  api::Routes routes_;
-  api::Routes ops_routes_;
+  api::AppApi app_api_;
+  api::OpsApi ops_api_;
   http::Server server_;
   std::optional<http::Server> ops_server_;
   std::optional<kube::Credentials> local_credentials_;
@@ -76,8 +80,8 @@ class Sidecar {
   bool signalled_ = false;
 };
 
-Sidecar::Sidecar(const Config& config, const StateDir& state, kube::Credentials* credentials,
-                 Log& log)
+Sidecar::Sidecar(const Config& config, const StateDir& state, const std::string& secret,
+                 kube::Credentials* credentials, Log& log)
     : config_(config),
       state_(state),
       log_(log),
@@ -87,22 +91,23 @@ Sidecar::Sidecar(const Config& config, const StateDir& state, kube::Credentials*
                 [this](kube::LeaseEvent event) {
                   if (events_) events_->add(std::move(event));
                 }),
-      coordinator_(config.election, [this](const auto& step) { carry_out(step); }),
-      routes_(coordinator_, formatter_, read_secret(config), affordable_waiters()),
-      ops_routes_(coordinator_, formatter_,
-                  [this] {
-                    return metrics_.render(coordinator_.submit(election::Tick{}), formatter_,
-                                           routes_, log_);
-                  }),
+      coordinator_(
+          config.election, [this](const auto& step) { carry_out(step); },
+          [this] { wake_waiters(); }),
+      app_api_(coordinator_, formatter_, affordable_waiters()),
+      ops_api_(coordinator_, formatter_,
+               [this] {
+                 return metrics_.render(coordinator_.submit(election::Tick{}), formatter_, app_api_,
+                                        log_);
+               }),
       server_(
           blaming("--listen", [&] { return http::listen_on(config.listen, sharing_mode(config)); }),
-          affordable_waiters() + limits::kSpareConnections,
-          [this](const auto& request) { return routes_.answer(request); }) {
+          affordable_waiters() + limits::kSpareConnections, api::Router{app_api_.routes(), secret},
+          watchdog_) {
   if (const auto& address = config.ops_listen) {
     ops_server_.emplace(
         blaming("--ops-listen", [&] { return http::listen_on(*address, sharing_mode(config)); }),
-        limits::kOpsConnections,
-        [this](const auto& request) { return ops_routes_.answer(request); });
+        limits::kOpsConnections, api::Router{ops_api_.routes()}, watchdog_);
   }
   if (credentials != nullptr) link_to_cluster(*credentials);
 }
@@ -174,6 +179,11 @@ void Sidecar::carry_out(const Coordinator::Step& step) {
   narrator_.narrate(step);
 }
 
+void Sidecar::wake_waiters() const {
+  server_.wake();
+  if (ops_server_) ops_server_->wake();
+}
+
 void Sidecar::on_signal(const ReceivedSignal& signal) {
   const Log::Fields fields{{"signal", signal.number == SIGTERM ? "SIGTERM" : "SIGINT"}};
   if (std::exchange(signalled_, true)) {
@@ -229,7 +239,7 @@ void run(Config config) {
   const StateDir state =
       blaming("--state-dir", [&] { return StateDir{config.state_dir, config.election}; });
 
-  Sidecar sidecar{config, state, credentials ? &*credentials : nullptr, log};
+  Sidecar sidecar{config, state, read_secret(config), credentials ? &*credentials : nullptr, log};
   log_start(config, profile, log);
   sidecar.run(signals);
 }

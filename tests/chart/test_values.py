@@ -127,6 +127,7 @@ def test_the_default_sidecar(helm):
     [
         ({"hostNetwork": True}, "http://127.0.0.1:4040", True),
         ({"hostNetwork": True, "auth": {"enabled": False}}, "http://127.0.0.1:4040", False),
+        ({"listen": "localhost:80"}, "http://127.0.0.1:80", False),
         ({"listen": ":80"}, "http://127.0.0.1:80", True),
         ({"listen": "[::]:80"}, "http://[::1]:80", True),
         ({"listen": "unix:/run/leasehold/a.sock"}, "unix:/run/leasehold/a.sock", False),

@@ -43,11 +43,28 @@ def test_a_file_in_the_sockets_place_is_left_alone(box):
     assert (box.directory / "notes").read_text() == "precious"
 
 
-def test_a_port_is_never_shared(box):
-    address = box.leader("a").url.removeprefix("http://")
-    result = run_beside(box, f"--listen={address}")
+def test_localhost_is_both_loopback_addresses(box):
+    port = free_port()
+    token = box.leader("a", f"--listen=localhost:{port}").grant()["token"]
+    for host in ("127.0.0.1", "[::1]"):
+        assert Client(f"http://{host}:{port}").get("/fence")["token"] == token
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "taken"),
+    [
+        ("127.0.0.1", "127.0.0.1", "127.0.0.1"),
+        ("localhost", "localhost", "127.0.0.1"),
+        ("localhost", "[::1]", "[::1]"),
+        ("[::1]", "localhost", "[::1]"),
+    ],
+)
+def test_a_port_is_never_shared(box, first, second, taken):
+    port = free_port()
+    box.bare_sidecar("a", "--ha-mode=disabled", f"--listen={first}:{port}")
+    result = run_beside(box, f"--listen={second}:{port}")
     assert result.returncode == 2
-    assert address in result.stderr
+    assert f"{taken}:{port}" in result.stderr
 
 
 @pytest.mark.core

@@ -14,6 +14,7 @@ OPERATIONS = {
     for path, item in SPEC["paths"].items()
     for method, operation in item.items()
 }
+WITH_BODIES = {key: operation for key, operation in OPERATIONS.items() if key[0] != "HEAD"}
 
 
 def resolve(node):
@@ -62,7 +63,7 @@ def test_every_documented_response_is_given_and_fits_its_schema(box):
     a.secret = "secret"
     a.grant()
     seen = set()
-    for (method, path), operation in OPERATIONS.items():
+    for (method, path), operation in WITH_BODIES.items():
         client = listener(a, operation)
         if method == "GET":
             seen.add(check(client, method, path))
@@ -86,7 +87,7 @@ def test_every_documented_response_is_given_and_fits_its_schema(box):
 
     assert seen == {
         (method, path, status, media_type)
-        for (method, path), operation in OPERATIONS.items()
+        for (method, path), operation in WITH_BODIES.items()
         for status, response in operation["responses"].items()
         for media_type in resolve(response)["content"]
         if status not in ("503", "default")  # test_bad_clients provokes these

@@ -101,7 +101,7 @@ TEST_CASE("fuzz: a duration that is read is not negative, and reads back") {
 
 TEST_CASE("fuzz: parameters stay within their bounds") {
   fuzz({"30s", "4m59s", "8123", "true"}, mangle_bytes, [](const std::string& input) {
-    const http::Parameters given{{"it", input}};
+    const http::QueryParameters given{{"it", input}};
     const api::Query parameters{given, {"it"}};
     if (input.ends_with('s')) {
       const auto wait = parameters.duration("it", 5min);

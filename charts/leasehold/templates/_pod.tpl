@@ -99,7 +99,7 @@ All but serviceAccountName give YAML list items, so that a pod can list its own 
 {{- $values := .chart.Values }}
 {{- $url := $values.listen | replace "/run/leasehold" .directory }}
 {{- if not (hasPrefix "unix:" $url) }}
-{{- $url = regexReplaceAll `^(0\.0\.0\.0)?:` $url "127.0.0.1:" | replace "[::]" "[::1]" | print "http://" }}
+{{- $url = regexReplaceAll `^(localhost|0\.0\.0\.0)?:` $url "127.0.0.1:" | replace "[::]" "[::1]" | print "http://" }}
 {{- end }}
 {{- $auth := $values.auth.enabled }}
 {{- if not (kindIs "bool" $auth) }}

@@ -13,7 +13,7 @@
 {{- end }}
 
 {{- define "leasehold.listensBeyondLoopback" -}}
-{{ if not (regexMatch `^(unix|127\.0\.0\.1|\[::1\]):` .Values.listen) }}true{{ end }}
+{{ if not (regexMatch `^(unix|localhost|127\.0\.0\.1|\[::1\]):` .Values.listen) }}true{{ end }}
 {{- end }}
 
 {{- define "leasehold.settings" -}}
