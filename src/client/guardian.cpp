@@ -14,7 +14,8 @@ namespace leasehold::client {
 namespace {
 
 // SIGTERM goes out this fraction of a grant before its end. A healthy renewal always leaves more:
-// the retry period is below five sixths of the deadline.
+// the retry period is below five sixths of the deadline. At 20s/15s/2s a command outlives 11.1 s
+// without a renewal that was due, which covers an outage of 10.5 s and the sidecar's next try.
 constexpr int kNoticeFraction = 8;
 // SIGKILL goes out at most this long before the end, which leaves the kernel time to step in.
 constexpr Duration kLongestKillMargin = 250ms;
