@@ -9,8 +9,6 @@ import (
 	"net/http"
 	"os"
 	"os/exec"
-	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -37,106 +35,15 @@ func waitingApp(bed *testbed.Bed, settings ...string) *app {
 	return b
 }
 
-func TestTheLeaseIsKeptUntilTheFunctionReturns(t *testing.T) {
-	bed := testbed.New(t)
-	sidecar, a, b, term := pair(bed, testbed.Fast...)
-	testbed.Must(t, leasehold.RequireLeader(term))
+// What Run shares with every other client is tested by the scripts in tests/protocol.
 
-	a.cancel()
-	wantRefusal(t, leasehold.RequireLeader(term))
-	testbed.Throughout(t, 5*time.Second, "b waits", func() bool {
-		runtime.GC() // a finalizer must not close the lifeline either
-		return b.hasNoNewTerm() && bed.Holder() == "a"
-	})
-	a.result <- term.Err()
-
-	wantLater(t, b.nextTerm(), term)
-	testbed.Must(t, a.wait())
-	if reason := sidecar.WaitForState("stopped").Reason; reason != "stop_requested" {
-		t.Fatalf("the sidecar's reason is %q", reason)
-	}
-}
-
-func TestRenewalsAndHeartbeatsKeepOneTermAndASlowStopAlive(t *testing.T) {
-	bed := testbed.New(t)
-	sidecar := bed.Sidecar("a", testbed.Fast...)
-	sidecar.Options.Heartbeat = 3 * time.Second
-	a := startApp(t, sidecar.Client())
+func TestAnEarlierTermsContextPermitsNothing(t *testing.T) {
+	a := startApp(t, testbed.New(t).Sidecar("a").Client())
 	term := a.nextTerm()
-	b := waitingApp(bed, testbed.Fast...)
-	testbed.Throughout(t, 4*time.Second, "a leads", func() bool { return leasehold.RequireLeader(term) == nil })
-
-	bed.HandOver("b")
-	wantEnd(t, term, leasehold.Handover)
-	testbed.Throughout(t, 6*time.Second, "b waits", b.hasNoNewTerm)
 	a.result <- nil
-	second := b.nextTerm()
-
-	b.cancel()
-	b.result <- nil
-	third := a.nextTerm()
-	wantLater(t, third, second)
+	a.nextTerm()
 	testbed.Must(t, a.client.RequireLeader(context.Background()))
 	wantRefusal(t, a.client.RequireLeader(context.WithoutCancel(term)))
-}
-
-func TestAFrozenSidecarEndsTheTermByOurOwnTimer(t *testing.T) {
-	bed := testbed.New(t)
-	sidecar, a, b, term := pair(bed, testbed.Fast...)
-	sidecar.Signal(syscall.SIGSTOP)
-	second := b.nextTerm()
-	if term.Err() == nil {
-		t.Fatal("two terms at once")
-	}
-	wantEnd(t, term, leasehold.RenewFailed)
-	a.result <- context.Cause(term)
-
-	sidecar.Signal(syscall.SIGCONT)
-	b.cancel()
-	b.result <- nil
-	wantLater(t, a.nextTerm(), second)
-}
-
-func TestAFailedRenewalIsRecordedAsSuchAndTheLeaseRegained(t *testing.T) {
-	bed := testbed.New(t)
-	sidecar := bed.Sidecar("a", testbed.Fast...)
-	a := startApp(t, sidecar.Client())
-	term := a.nextTerm()
-	sidecar.Link.Cut.Store(true)
-	wantEnd(t, term, leasehold.RenewFailed)
-	a.result <- nil
-	if status := sidecar.WaitForState("candidate"); status.Reason != "renew_failed" {
-		t.Fatalf("the sidecar's reason is %q", status.Reason)
-	}
-	sidecar.Link.Cut.Store(false)
-	wantLater(t, a.nextTerm(), term)
-}
-
-func TestADeletedLeaseEndsTheTerm(t *testing.T) {
-	bed := testbed.New(t)
-	a := startApp(t, bed.Sidecar("a", testbed.Fast...).Client())
-	term := a.nextTerm()
-	bed.Do(http.MethodDelete, bed.LeasePath(), "")
-	wantEnd(t, term, leasehold.LeaseLost)
-	a.result <- nil
-	wantLater(t, a.nextTerm(), term)
-}
-
-func TestARestartedSidecarWaitsForTheOldTermToStop(t *testing.T) {
-	bed := testbed.New(t)
-	sidecar := bed.Sidecar("a", "LEASEHOLD_STATE_DIR="+t.TempDir())
-	a := startApp(t, sidecar.Client())
-	term := a.nextTerm()
-	b := waitingApp(bed)
-
-	sidecar.Kill()
-	wantEnd(t, term, leasehold.SidecarLost)
-	sidecar.Start()
-	sidecar.WaitForState("leader")
-	testbed.Throughout(t, time.Second, "no term starts", func() bool { return a.hasNoNewTerm() && b.hasNoNewTerm() })
-
-	a.result <- nil
-	wantLater(t, a.nextTerm(), term)
 }
 
 func TestATermThatNeverRanIsConfirmedToo(t *testing.T) {
@@ -160,16 +67,6 @@ func TestATermThatNeverRanIsConfirmedToo(t *testing.T) {
 		}
 		return !b.hasNoNewTerm()
 	})
-}
-
-func TestASignalledSidecarWaitsForTheFunction(t *testing.T) {
-	bed := testbed.New(t)
-	sidecar, a, b, term := pair(bed)
-	sidecar.Signal(syscall.SIGTERM)
-	wantEnd(t, term, leasehold.Shutdown)
-	testbed.Throughout(t, 500*time.Millisecond, "b waits", b.hasNoNewTerm)
-	a.result <- nil
-	b.nextTerm()
 }
 
 func TestAFailureWithdrawsAndRunCanBeCalledAgain(t *testing.T) {
@@ -198,44 +95,6 @@ func TestReturningEarlyStepsDownAndCampaignsAgain(t *testing.T) {
 		next := a.nextTerm()
 		wantLater(t, next, term)
 		term = next
-	}
-}
-
-func TestASecondAppOnOneSidecarNeitherLeadsNorStopsTheFirst(t *testing.T) {
-	sidecar := testbed.New(t).Sidecar("a")
-	term := startApp(t, sidecar.Client()).nextTerm()
-	second := startApp(t, sidecar.Client())
-	testbed.Throughout(t, 500*time.Millisecond, "the second waits", second.hasNoNewTerm)
-	second.cancel()
-	testbed.Must(t, second.wait())
-	testbed.Throughout(t, 500*time.Millisecond, "the first leads", func() bool { return term.Err() == nil })
-}
-
-func TestRunWaitsForAnAbsentSidecar(t *testing.T) {
-	sidecar := testbed.New(t).Sidecar("a")
-	sidecar.Kill()
-	testbed.Must(t, os.Remove(sidecar.Options.AuthFile))
-	a := startApp(t, sidecar.Client())
-	testbed.Throughout(t, 300*time.Millisecond, "no term starts", a.hasNoNewTerm)
-	sidecar.Start()
-	a.nextTerm()
-}
-
-func TestAnAttachmentThatWasReadLateIsReplaced(t *testing.T) {
-	sidecar := testbed.New(t).Sidecar("a", testbed.Fast...)
-	sidecar.Signal(syscall.SIGSTOP)
-	a := startApp(t, sidecar.Client())
-	time.Sleep(4 * time.Second) // every grant on this stream will have run out on arrival
-	sidecar.Signal(syscall.SIGCONT)
-	testbed.Must(t, leasehold.RequireLeader(a.nextTerm()))
-}
-
-func TestAWrongSecretEndsRun(t *testing.T) {
-	sidecar := testbed.New(t).Sidecar("a")
-	sidecar.Options.AuthFile = filepath.Join(t.TempDir(), "wrong")
-	testbed.Must(t, os.WriteFile(sidecar.Options.AuthFile, []byte("wrong"), 0o600))
-	if err := startApp(t, sidecar.Client()).wait(); err == nil || !strings.Contains(err.Error(), "unauthorized") {
-		t.Fatalf("Run returned %v", err)
 	}
 }
 

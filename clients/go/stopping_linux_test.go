@@ -26,15 +26,6 @@ func TestTheSidecarDrainsAsSoonAsTheAppBeginsToStop(t *testing.T) {
 	}
 }
 
-func TestAStrangersStopEndsTheTermButConfirmsNothing(t *testing.T) {
-	sidecar, a, b, term := pair(testbed.New(t))
-	sidecar.Post("/stop?wait=0s")
-	wantEnd(t, term, leasehold.StopRequested)
-	testbed.Throughout(t, time.Second, "b waits", b.hasNoNewTerm)
-	a.result <- nil
-	b.nextTerm()
-}
-
 func TestACleanupCanOutlastTheLeaseDurationButNotAPartition(t *testing.T) {
 	bed := testbed.New(t)
 	sidecar, _, b, term := pair(bed, testbed.Fast...)

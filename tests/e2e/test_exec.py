@@ -1,4 +1,7 @@
-"""`leasehold exec`: no process of one term is alive when the next term's command starts."""
+"""`leasehold exec`: no process of one term is alive when the next term's command starts.
+
+What it shares with every other client is in test_client_protocol.py.
+"""
 
 import contextlib
 import os
@@ -9,6 +12,7 @@ import pytest
 
 from harness import BINARY, FAST, ROOMY, Timings, eventually, free_port, throughout
 from harness.namespaces import unshare
+from harness.process import children_of
 
 # Notes any earlier process that still runs. Then it makes a family: a child, and one that has left
 # the group and closed the lifeline. Everything ends by itself should a test fail.
@@ -33,14 +37,6 @@ def is_running(pid):
     with contextlib.suppress(OSError):
         return Path(f"/proc/{pid}/stat").read_text().rsplit(")", 1)[1].split()[0] not in "ZX"
     return False
-
-
-def children_of(pid):
-    def parent(stat):
-        with contextlib.suppress(OSError):
-            return int(stat.read_text().rsplit(")", 1)[1].split()[1])
-
-    return [int(s.parent.name) for s in Path("/proc").glob("[0-9]*/stat") if parent(s) == pid]
 
 
 class Runner:
@@ -127,59 +123,15 @@ def test_mistakes_show_before_any_term(box):
     assert "--auth-file" in refused.stderr
 
 
-@pytest.mark.core
-def test_a_handover_waits_for_the_command_and_exec_campaigns_again(box):
-    a, b = pair(box, SLOW)
-    box.annotate("leasehold/handover-to", "any")
-    eventually(lambda: a.words("signals"), "SIGTERM")
-    throughout(1, b.never_ran, "b waits")
-    (box.directory / "finish").touch()
-    assert b.term() > a.term()
-
-    box.annotate("leasehold/handover-to", "any")
-    assert a.term(2) > b.term()
-    assert a.words("signals") == ["TERM"]
-
-
-def test_a_command_that_ignores_sigterm_is_killed_at_the_end_of_the_grant(box):
+@pytest.mark.parametrize("end", ["handover", "frozen sidecar"])
+def test_a_command_that_ignores_sigterm_is_killed_at_the_end_of_the_grant(box, end):
     a, b = pair(box, STUBBORN, timings=FAST)
-    box.annotate("leasehold/handover-to", "b")
+    if end == "handover":
+        box.annotate("leasehold/handover-to", "b")
+    else:
+        a.sidecar.freeze()
     b.term()
     assert a.words("signals") == ["TERM"]
-
-
-@pytest.mark.parametrize("fault", ["cut", "frozen", "killed"])
-def test_a_failing_sidecar_gets_the_command_warned_and_killed_in_time(box, fault):
-    relay = box.relay()
-    a, b = pair(box, STUBBORN, timings=FAST, via=relay)
-    {"cut": relay.cut, "frozen": a.sidecar.freeze, "killed": a.sidecar.kill}[fault]()
-    b.term()
-    assert a.words("signals") == ["TERM"]
-
-    {"cut": relay.heal, "frozen": a.sidecar.thaw, "killed": a.sidecar.start}[fault]()
-    b.front.terminate()
-    assert a.term(2) > b.term()
-
-
-def test_a_grant_that_runs_out_is_recorded_as_such(box):
-    relay = box.relay()
-    a = Runner(box, "a", timings=FAST, via=relay)
-    a.term()
-    relay.cut()
-    a.sidecar.wait_for(leader=False)
-    a.sidecar.stays(1, state="candidate", reason="renew_failed")
-    relay.heal()
-    assert a.term(2) > a.term(1)
-
-
-def test_a_restarted_sidecar_waits_for_the_old_command(box, tmp_path_factory):
-    a, b = pair(box, SLOW, f"--state-dir={tmp_path_factory.mktemp('state')}")
-    a.sidecar.kill()
-    a.sidecar.start()
-    eventually(lambda: a.words("signals"), "SIGTERM")
-    throughout(1, b.never_ran, "b waits")
-    (box.directory / "finish").touch()
-    eventually(lambda: a.words("tokens")[1:] or b.words("tokens"), "a new term")
 
 
 def test_signals_are_forwarded_and_a_requested_stop_may_take_its_time(box):
@@ -204,36 +156,10 @@ def test_a_waiting_exec_ends_on_sigterm_and_withdraws(box):
     assert b.never_ran()
 
 
-def test_a_second_exec_on_one_sidecar_neither_runs_nor_stops_the_first(box):
-    a = Runner(box, "a")
-    token = a.term()
-    second = box.spawn(
-        "second", [BINARY, "exec", f"--url={a.sidecar.url}", "--", "touch", "overlap"]
-    )
-    eventually(lambda: "already_attached" in (box.directory / "second.log").read_text(), "409")
-    second.terminate()
-    second.wait(30)
-    assert a.sidecar.status().has(leader=True, token=token)
-
-
-def test_a_stop_from_outside_ends_the_term_and_exec_confirms(box):
-    a, b = pair(box, SLOW)
-    by_hand = box.command("stop", f"--url={a.sidecar.url}")
-    assert by_hand.returncode == 1, "not released yet"
-    eventually(lambda: a.words("signals"), "SIGTERM")
-    throughout(1, b.never_ran, "b waits")
-    (box.directory / "finish").touch()
-    b.term()
-
-
-@pytest.mark.parametrize("end", ["handover", "killed"])
-def test_exec_does_not_speak_for_another_containers_grant(box, end):
+def test_a_killed_exec_does_not_speak_for_another_containers_grant(box):
     a, b = pair(box, timings=FAST)
     grant = a.sidecar.grant()
-    if end == "handover":
-        box.annotate("leasehold/handover-to", "b")
-    else:
-        a.front.kill()
+    a.front.kill()
     assert b.sidecar.wait_for(state="leader").received > grant.grant_end
 
 

@@ -1,13 +1,13 @@
 """Several programs share one sidecar, and each speaks only for its own grants."""
 
 import json
-import re
 import time
 
 import pytest
 
-from harness import BINARY, FAST, Response, eventually
+from harness import BINARY, FAST, eventually
 from harness.namespaces import unshare
+from harness.versions import with_large_versions
 
 ATTACH = "/start?attach=true&lifeline=true"
 
@@ -179,22 +179,8 @@ def test_an_app_that_has_begun_to_stop_is_told_how_long_the_lease_is_held(box):
 
 
 def test_tokens_survive_a_reader_that_has_only_doubles(box):
-    offset = 1760342223637167018
-
-    def shift(data, by):
-        pattern = rb'(resourceVersion(?:":"|=))(\d+)'
-        return re.sub(pattern, lambda found: b"%b%d" % (found[1], int(found[2]) + by), data)
-
-    def like_gke(exchange):
-        exchange.path = shift(exchange.path.encode(), -offset).decode()
-        exchange.body = shift(exchange.body, -offset)
-        reply = exchange.forward()
-        if isinstance(reply.body, bytes):
-            return Response(reply.status, shift(reply.body, offset))
-        return Response(reply.status, (shift(line, offset) for line in reply.body))
-
     relay = box.relay()
-    relay.intercept = like_gke
+    relay.intercept = with_large_versions
     a = box.sidecar("a", via=relay)
     grant = a.grant()
     assert grant["token"] > 2**53

@@ -7,7 +7,7 @@ import socket
 import struct
 import threading
 import time
-from collections.abc import Coroutine, Iterable
+from collections.abc import Callable, Coroutine, Iterable
 from dataclasses import dataclass
 
 from .process import free_port
@@ -40,6 +40,7 @@ class Balancer:
         self.backends = set(backends)  # those in rotation
         self.hung: set[int] = set()  # these accept and never answer, also on open connections
         self.delay = Delay()
+        self.on_request: Callable[[bytes], object] = lambda _: None  # sees what clients send
         self.host, self.port = host, port or free_port()
         self._links: dict[_Link, asyncio.Task[None]] = {}
         self._flowing = asyncio.Event()
@@ -124,6 +125,8 @@ class Balancer:
         async def receive() -> None:
             with contextlib.suppress(OSError):
                 while chunk := await source.read(1 << 16):
+                    if is_request:
+                        self.on_request(chunk)
                     link.flights += link.flights % 2 != is_request
                     under_way.put_nowait((self._due(link, is_request), chunk))
             under_way.put_nowait((self._due(link, is_request), b""))

@@ -1,5 +1,6 @@
 """Child processes that cannot outlive us, loopback ports, and waiting for a condition."""
 
+import contextlib
 import ctypes
 import os
 import random
@@ -58,6 +59,19 @@ def spawn(
 def kill(process: subprocess.Popen[bytes]) -> None:
     process.kill()
     process.wait()
+
+
+def children_of(pid: int) -> list[int]:
+    def parent(stat: Path) -> int | None:
+        with contextlib.suppress(OSError):
+            return int(stat.read_text().rsplit(")", 1)[1].split()[1])
+        return None
+
+    return [int(s.parent.name) for s in Path("/proc").glob("[0-9]*/stat") if parent(s) == pid]
+
+
+def descendants(pid: int) -> list[int]:
+    return [x for child in children_of(pid) for x in (child, *descendants(child))]
 
 
 def free_port() -> int:

@@ -1,14 +1,10 @@
 package testbed
 
 import (
-	"bytes"
 	"context"
-	"fmt"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strings"
 	"syscall"
 
 	leasehold "leasehold/clients/go"
@@ -94,9 +90,6 @@ func (s *Sidecar) Log() string {
 	return string(text)
 }
 
-// Signal sends a signal to the process.
-func (s *Sidecar) Signal(signal syscall.Signal) { Must(s.bed.T, s.process.Process.Signal(signal)) }
-
 // Client returns a new client.
 func (s *Sidecar) Client() *leasehold.Client {
 	client, err := leasehold.New(s.Options)
@@ -107,17 +100,6 @@ func (s *Sidecar) Client() *leasehold.Client {
 // AppEnv is the environment that leads an app to this sidecar.
 func (s *Sidecar) AppEnv() []string {
 	return []string{"LEASEHOLD_URL=" + s.Options.URL, "LEASEHOLD_AUTH_FILE=" + s.Options.AuthFile}
-}
-
-// Post sends a request as something else in the pod would, and ignores the answer.
-func (s *Sidecar) Post(target string) {
-	secret, err := os.ReadFile(s.Options.AuthFile)
-	Must(s.bed.T, err)
-	conn, err := net.Dial("unix", strings.TrimPrefix(s.Options.URL, "unix:"))
-	Must(s.bed.T, err)
-	s.bed.T.Cleanup(func() { conn.Close() })
-	fmt.Fprintf(conn, "POST %s HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer %s\r\nContent-Length: 0\r\n\r\n",
-		target, bytes.TrimSpace(secret))
 }
 
 // WaitFor returns the first status that passes the test.
