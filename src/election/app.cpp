@@ -6,10 +6,6 @@ namespace leasehold::election {
 namespace {
 
 constexpr Token kAnyTerm = std::numeric_limits<Token>::max();
-// The kubelet signals a native sidecar when the app has exited or its grace is over, and always
-// leaves the app 2 s before it kills it. An eviction's grace doesn't show in the Pod, so we can't
-// tell which it was. One more second is for the kill itself.
-constexpr Duration kAppOutlivesSignal = 3s;
 
 }  // namespace
 

@@ -37,6 +37,10 @@ class App {
   [[nodiscard]] const Grants& grants() const { return grants_; }
   // An app that holds a grant is attached and alive, so it will confirm its own stop.
   [[nodiscard]] bool will_confirm(Instant now) const;
+  // The kubelet is about to kill a program that holds a grant.
+  [[nodiscard]] bool is_being_killed() const {
+    return grants_.any_open() && grants_.all_end_by() != kNever;
+  }
   [[nodiscard]] Instant heartbeat_due() const { return heartbeat_.due(); }
   [[nodiscard]] bool withdrawn() const { return withdrawn_ != Reason::none; }
   [[nodiscard]] bool manual() const { return manual_; }

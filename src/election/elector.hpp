@@ -1,11 +1,17 @@
 #pragma once
 
 #include <memory>
+#include <stdexcept>
 
 #include "election/events.hpp"
 #include "election/settings.hpp"
 
 namespace leasehold::election {
+
+// A fault in the election itself. The process must end before it acts on that step.
+struct BrokenInvariant : std::logic_error {
+  using std::logic_error::logic_error;
+};
 
 // Decides whether this pod leads. It has no I/O, clock or thread: the caller feeds it events,
 // carries out its effects, and sends a Tick at `wake_at`.
@@ -19,6 +25,7 @@ class Elector {
   };
 
   virtual ~Elector() = default;
+  // Throws BrokenInvariant.
   virtual Effects step(const Now& now, const Event& event) = 0;
   // Both as of the last step.
   [[nodiscard]] virtual Status status() const = 0;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <variant>
 #include <vector>
 
@@ -103,6 +104,10 @@ constexpr const char* name_of(Operation operation) {
   return kOperationNames.at(static_cast<int>(operation));
 }
 
+constexpr bool is_write(Operation operation) {
+  return operation != Operation::read && operation != Operation::admit;
+}
+
 // `admit` asks whether the admission fence has seen `base`'s holder. The writes succeed only while
 // `base` is current.
 struct Request {
@@ -142,6 +147,10 @@ struct Effects {
   bool exit = false;
   Instant wake_at = kNever;  // nothing changes before then without an event
   std::vector<Notice> notices;
+
+  void wake_by(Instant now, Instant at) {
+    if (at > now) wake_at = std::min(wake_at, at);
+  }
 };
 
 }  // namespace leasehold::election

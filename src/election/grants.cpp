@@ -10,6 +10,11 @@ namespace {
 // Stands for everyone beyond the limit. Nobody has its name, so its grants can only time out.
 constexpr Owner kCrowd{.is_named = true};
 
+auto find_grant(auto& grants, const Owner& owner, Via via) {
+  return std::ranges::find_if(
+      grants, [&](const auto& grant) { return grant.owner == owner && grant.via == via; });
+}
+
 }  // namespace
 
 Grants::Grants(const Settings& settings, Instant now)
@@ -32,9 +37,7 @@ void Grants::note_name_poll(Instant now, const Owner& owner) {
 }
 
 Instant Grants::believed_until(Instant now, const Owner& owner) const {
-  const auto found = std::ranges::find_if(grants_, [&](const Grant& grant) {
-    return grant.owner == owner && grant.via == Via::name_poll;
-  });
+  const auto found = find_grant(grants_, owner, Via::name_poll);
   return now + (found == grants_.end() ? PollingHabit::kLongest : found->habit.reach());
 }
 
@@ -158,6 +161,8 @@ Duration Grants::extra_cover(Instant now) const {
 
 void Grants::remember(Memory& memory) const {
   memory.told_token = told_;
+  memory.longest_grant = {};
+  memory.owners.clear();
   for (const Grant& grant : grants_) {
     if (grant.token == 0) continue;
     if (grant.is_open) {
@@ -171,17 +176,13 @@ void Grants::remember(Memory& memory) const {
 }
 
 Grants::Grant& Grants::entry(const Owner& owner, Via via) {
-  const auto find = [&](const Owner& wanted) {
-    return std::ranges::find_if(
-        grants_, [&](const Grant& grant) { return grant.owner == wanted && grant.via == via; });
-  };
-  if (const auto found = find(owner); found != grants_.end()) return *found;
+  if (const auto found = find_grant(grants_, owner, via); found != grants_.end()) return *found;
   if (grants_.size() >= limits::kOwners) {
     std::erase_if(grants_, [](const Grant& grant) { return !grant.is_open; });
   }
   // There is one attachment at a time, so it can always have a place.
   const Owner& kept = grants_.size() < limits::kOwners || via == Via::attachment ? owner : kCrowd;
-  if (const auto found = find(kept); found != grants_.end()) return *found;
+  if (const auto found = find_grant(grants_, kept, via); found != grants_.end()) return *found;
   return grants_.emplace_back(Grant{.owner = kept, .via = via});
 }
 

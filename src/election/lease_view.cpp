@@ -27,6 +27,10 @@ bool LeaseView::observe(Instant now, const Seen& seen) {
   }
   // A write that was based on an older version can't land any more.
   if (seen.record && seen.version > version_) in_flight_.clear();
+  if (seen.record && !seen.record->holder.empty() &&
+      (!record_ || record_->holder != seen.record->holder)) {
+    ++holders_seen_;
+  }
   known_ = true;
   record_ = seen.record;
   version_ = seen.version;

@@ -26,6 +26,8 @@ class LeaseView {
   [[nodiscard]] bool known() const { return known_; }
   [[nodiscard]] const std::optional<Record>& record() const { return record_; }
   [[nodiscard]] Version version() const { return version_; }
+  // Rises each time that the Lease comes to name a holder that it did not name just before.
+  [[nodiscard]] std::uint64_t holders_seen() const { return holders_seen_; }
   [[nodiscard]] bool ours() const { return record_ && record_->holder == self_; }
   [[nodiscard]] bool held(Instant now) const { return known_ && now < free_at_; }
   // It names no holder, though nobody is known to have released it.
@@ -62,6 +64,7 @@ class LeaseView {
   std::string uid_;
   bool released_ = false;
   std::string last_holder_;
+  std::uint64_t holders_seen_ = 0;
   Duration last_lifetime_{};  // how long the last holder may act after a renewal
   Instant last_term_ends_ = kLongAgo;
   Instant changed_at_ = kLongAgo;

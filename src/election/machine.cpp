@@ -3,6 +3,10 @@
 #include <algorithm>
 #include <utility>
 
+#include "election/invariants.hpp"
+#include "election/plan.hpp"
+#include "election/status.hpp"
+
 namespace leasehold::election {
 namespace {
 
@@ -11,262 +15,211 @@ constexpr Duration kLastReleaseAttempt = 3s;
 
 }  // namespace
 
-Machine::Machine(const Settings& settings, Instant now)
-    : settings_(settings),
-      kept_(settings.memory),
-      view_(settings),
-      app_(settings, now),
-      pacer_(settings),
-      now_(now),
-      admit_backoff_(500us, settings.retry_period),
-      regaining_(settings.resumed ? "restarted" : ""),
-      watch_heard_at_(now),
-      in_contact_since_(now) {}
-
 Effects Machine::step(const Now& now, const Event& event) {
-  now_ = now.boot;
-  const auto handle = [&] { std::visit([this](const auto& each) { on(each); }, event); };
+  self_.now = now.boot;
   // Time acts first, so that no event can revive what ran out while we were frozen.
   apply_rules();
-  handle();
+  std::visit([this](const auto& each) { on(each); }, event);
   apply_rules();
-  send_what_is_due(now.wall);
-  replace_silent_watch();
 
+  if (!effects_.exit) send_what_is_due(now);
+  self_.lease.replace_silent_watch(self_.now, effects_);
   keep_memory();
-
-  wake_at(valid_until());
-  wake_at(app_.heartbeat_due());
-  wake_at(view_.free_at());
-  if (drain_) wake_at(std::min(app_.grants().next_overdue_at(), drain_->abandon_at));
+  set_timer();
+  check_invariants(self_, effects_);
   return std::exchange(effects_, {});
 }
 
-Status Machine::status() const {
-  const std::array errors{&pacer_.error(), &admit_error_, &pod_error_, &watch_error_};
-  const auto* error = std::ranges::find_if_not(errors, &std::string::empty);
-  Status status{.role = {.name = holder_name(),
-                         .manual = app_.manual(),
-                         .error = error == errors.end() ? "" : **error},
-                .last_ending = last_ending_,
-                .attachment = app_.attachment(),
-                .stops_asked = stops_asked_,
-                .stops_done = stops_done_,
-                .fence_is_failing = !admit_error_.empty()};
-  Role& role = status.role;
-  if (term_) {
-    role.state = State::leader;
-    role.token = *term_;
-    status.valid_until = valid_until();
-  } else if (drain_) {
-    role.state = State::draining;
-    role.reason = drain_->reason;
-    status.draining_since = drain_->since;
-    status.awaiting = drain_awaits();
-    if (app_.will_confirm(now_) && claim_stands() && claim_->sent_at >= view_.settled_at()) {
-      status.held_until = valid_until();
-    }
-  } else if (const auto objection = app_.against_beginning(now_)) {
-    role.state = State::stopped;
-    role.reason = objection->reason;
-    status.awaiting = objection->awaiting;
-  } else {
-    role.state = State::candidate;
-    role.reason = last_ending_;
-    const auto next = plan();
-    status.awaiting = next ? next->awaiting : Awaiting::api_server;
-  }
-  if (status.awaiting == Awaiting::settling) {
-    status.doubt = view_.doubt();
-    status.settled_at = view_.settled_at();
-  }
-  return status;
-}
+Status Machine::status() const { return status_of(self_); }
 
 Elector::LeaseSummary Machine::lease() const {
-  const auto& record = view_.record();
-  if (!record) return {.version = view_.version()};
-  return {.uid = record->uid, .holder = record->holder, .version = view_.version()};
+  const LeaseView& view = self_.view();
+  if (!view.record()) return {.version = view.version()};
+  return {.uid = view.record()->uid, .holder = view.record()->holder, .version = view.version()};
 }
+
+// Events from the API server.
 
 void Machine::on(const Tick& /*tick*/) {}
 
-void Machine::on(const Heard& heard) { app_.hear(now_, heard); }
+void Machine::on(const Seen& seen) { self_.lease.see(self_.now, seen, effects_); }
+
+void Machine::on(const WatchChanged& changed) {
+  self_.lease.watch_changed(self_.now, changed.error);
+}
+
+void Machine::on(const Replied& reply) {
+  using News = LeaseClient::News;
+  const News news =
+      self_.lease.take_reply(self_.now, reply, self_.tenure.in<Admission>() != nullptr, effects_);
+  if (news == News::confirmed || news == News::released) self_.tenure.note_confirmed_write();
+  if (news == News::confirmed) on_confirmed_claim();
+  if (news == News::released) effects_.notices.push_back({.kind = Notice::Kind::released});
+  if (auto* admission = self_.tenure.in<Admission>()) {
+    if (news == News::not_admitted) admission->refused(self_.now, reply.error);
+    if (news == News::admitted) begin_term();
+  }
+}
+
+void Machine::on_confirmed_claim() {
+  review_term();
+  if (!self_.may_begin_term()) return;
+  if (self_.settings.admission_fence) {
+    self_.tenure.await_admission(self_.now, self_.settings.retry_period);
+  } else {
+    begin_term();
+  }
+}
+
+void Machine::on(const PodSeen& seen) {
+  const bool app_restarted = self_.app.see_pod(seen.pod);
+  if (app_restarted && self_.tenure.leads()) begin_drain(Reason::app_down);
+}
+
+void Machine::on(const PodWatchChanged& changed) { self_.pod_error = changed.error; }
+
+void Machine::on(const FenceChecked& checked) {
+  if (auto* term = self_.tenure.in<Term>()) term->fence_error = checked.error;
+}
+
+// Events from the pod.
+
+void Machine::on(const Heard& heard) { self_.app.hear(self_.now, heard); }
 
 void Machine::on(const Telling& telling) {
-  effects_.refused = term_ != telling.token ||
-                     (telling.via == Via::name_poll &&
-                      app_.grants().believed_until(now_, telling.owner) > covered_until_);
-  if (!effects_.refused) app_.tell(now_, telling, valid_until());
+  const auto* term = self_.tenure.in<Term>();
+  const bool outlasts_record =
+      telling.via == Via::name_poll && self_.app.grants().believed_until(self_.now, telling.owner) >
+                                           self_.lease.claim().covered_until();
+  effects_.refused = term == nullptr || term->token != telling.token || outlasts_record;
+  if (!effects_.refused) self_.app.tell(self_.now, telling, self_.valid_until());
 }
 
 void Machine::on(const Start& start) {
-  const bool comes_back = app_.withdrawn();
-  effects_.refused = !app_.start(now_, start);
+  const bool comes_back = self_.app.withdrawn();
+  effects_.refused = !self_.app.start(self_.now, start);
   // It left the Lease to the others when it withdrew, and they have had their chance.
-  if (comes_back && !effects_.refused) stepped_down_ = false;
+  if (comes_back && !effects_.refused) self_.turn.stop_yielding();
 }
 
-void Machine::on(const Detached& detached) { app_.detach(detached); }
+void Machine::on(const Detached& detached) { self_.app.detach(detached); }
 
 void Machine::on(const Stop& stop) {
-  effects_.refused = !app_.stop(now_, stop, term_.has_value());
+  effects_.refused = !self_.app.stop(self_.now, stop, self_.tenure.leads());
   if (effects_.refused) return;
-  ++stops_asked_;
+  self_.tenure.count_stop();
   begin_drain(Reason::stop_requested);
 }
 
 void Machine::on(const Stopping& stopping) {
-  if (term_ && stopping.token.value_or(*term_) == *term_) begin_drain(Reason::stop_requested);
-}
-
-void Machine::on(const PodSeen& seen) {
-  if (app_.see_pod(seen.pod) && term_) begin_drain(Reason::app_down);
-}
-
-void Machine::on(const PodWatchChanged& changed) { pod_error_ = changed.error; }
-
-void Machine::on(const FenceChecked& checked) {
-  if (term_) admit_error_ = checked.error;
+  const auto* term = self_.tenure.in<Term>();
+  if (term != nullptr && stopping.token.value_or(term->token) == term->token) {
+    begin_drain(Reason::stop_requested);
+  }
 }
 
 void Machine::on(const Shutdown& shutdown) {
-  app_.shut_down(now_, shutdown);
+  self_.app.shut_down(self_.now, shutdown);
   begin_drain(Reason::shutdown);
-  if (drain_awaits() != Awaiting::app_to_die) return;
+  if (!self_.app.is_being_killed()) return;
   // The kubelet may kill us along with the app, before we can release.
-  record_is_too_long_ = true;
+  self_.lease.shorten_record();
   effects_.notices.push_back({.kind = Notice::Kind::app_is_ending});
 }
 
+// The rules, which hold whatever the event.
+
 void Machine::apply_rules() {
-  const auto next = plan();
-  pacer_.review(now_, view_, next && (view_.ours() || !view_.held(now_)));
-  if (term_) review_term();
-  if (!term_ && !drain_ && view_.ours()) {
-    if (const auto objection = app_.against_beginning(now_)) {
-      begin_drain(objection->reason);
-      drain_->resumable = settings_.resumed && !has_led_;
-    } else if (asked_to_hand_over()) {
-      begin_drain(Reason::handover);
-    }
+  Tenure& tenure = self_.tenure;
+  self_.lease.review(self_.now, plan_of(self_));
+  review_term();
+  review_unused_lease();
+  const bool grant_is_overdue = self_.app.review(self_.now);
+  if (grant_is_overdue && tenure.drains()) {
+    effects_.notices.push_back({.kind = Notice::Kind::overdue});
   }
-  if (app_.review(now_) && drain_) effects_.notices.push_back({.kind = Notice::Kind::overdue});
-  if (drain_) review_drain();
-  if (admit_at_ && !may_begin_term()) admit_at_.reset();
-  if (!admit_at_ && !term_) admit_error_.clear();
-  if (app_.shutting_down() && !drain_) effects_.exit = true;
+  review_drain();
+  if (tenure.in<Admission>() != nullptr && !self_.may_begin_term()) tenure.become_idle();
+  if (self_.app.shutting_down() && !tenure.drains()) effects_.exit = true;
 }
 
 void Machine::review_term() {
-  if (now_ >= valid_until()) {
-    end_term(Reason::renew_failed);
-    regaining_ = name_of(Reason::renew_failed);
-  } else if (!claim_stands()) {
-    end_term(Reason::lease_lost);
-  } else if (const auto objection = app_.against_leading(now_)) {
+  const auto* term = self_.tenure.in<Term>();
+  if (term == nullptr) return;
+  if (self_.now >= self_.valid_until()) {
+    self_.tenure.lose_term(Reason::renew_failed, effects_);
+  } else if (!self_.lease.claim_stands() || term->lease_uid != self_.lease.claim().uid()) {
+    self_.tenure.lose_term(Reason::lease_lost, effects_);
+  } else if (const auto objection = self_.app.against_leading(self_.now)) {
     begin_drain(objection->reason);
-  } else if (asked_to_hand_over()) {
+  } else if (self_.is_asked_to_hand_over()) {
+    begin_drain(Reason::handover);
+  }
+}
+
+// A Lease in our name that we can't lead with must be given back.
+void Machine::review_unused_lease() {
+  if (self_.tenure.leads() || self_.tenure.drains() || !self_.view().ours()) return;
+  if (const auto objection = self_.app.against_beginning(self_.now)) {
+    begin_drain(objection->reason);
+    self_.tenure.in<Drain>()->resumable = self_.tenure.is_fresh_restart();
+  } else if (self_.is_asked_to_hand_over()) {
     begin_drain(Reason::handover);
   }
 }
 
 void Machine::review_drain() {
-  // An earlier process may have left a record that we have yet to see.
-  const bool may_be_ours =
-      view_.ours() || pacer_.write_unsettled() || (settings_.resumed && !view_.known());
-  if (!may_be_ours && !must_retake()) {
-    drain_.reset();
-    stops_done_ = stops_asked_;
-    return;
-  }
-  if (drain_->resumable && !app_.against_beginning(now_) && !asked_to_hand_over()) {
-    drain_.reset();
-    return;
-  }
-
-  if (app_.shutting_down() && !app_.grants().any_open() && !effects_.exit) {
+  auto* drain = self_.tenure.in<Drain>();
+  if (drain == nullptr) return;
+  const Instant now = self_.now;
+  if (!self_.lease.may_be_ours() && !self_.must_retake()) {
+    self_.tenure.finish_drain();
+  } else if (drain->resumable && !self_.app.against_beginning(now) &&
+             !self_.is_asked_to_hand_over()) {
+    self_.tenure.become_idle();
+  } else if (self_.app.shutting_down() && !self_.app.grants().any_open() && !effects_.exit) {
     // While settling we may not release, and our record outlasts the wait without us.
-    const Instant patience = now_ < view_.settled_at() ? now_ : now_ + kLastReleaseAttempt;
-    drain_->abandon_at = std::min(drain_->abandon_at, patience);
-    effects_.exit = now_ >= drain_->abandon_at;
+    const Duration wait = now < self_.view().settled_at() ? 0s : kLastReleaseAttempt;
+    drain->abandon_at = std::min(drain->abandon_at, now + wait);
+    effects_.exit = now >= drain->abandon_at;
     if (effects_.exit) effects_.notices.push_back({.kind = Notice::Kind::abandoned});
   }
 }
 
 void Machine::begin_term() {
-  term_ = claim_->version;
-  has_led_ = true;
-  admit_error_.clear();
-  effects_.notices.push_back({.kind = Notice::Kind::term_began, .token = *term_});
-}
-
-void Machine::end_term(Reason reason) {
-  effects_.notices.push_back({.kind = Notice::Kind::term_ended, .reason = reason, .token = *term_});
-  term_.reset();
-  last_ending_ = reason;
+  const Claim& claim = self_.lease.claim();
+  self_.tenure.begin_term(claim.version(), claim.uid(), effects_);
 }
 
 void Machine::begin_drain(Reason reason) {
-  if (term_) end_term(reason);
-  if (!drain_) {
-    drain_ = {.reason = reason, .since = now_};
-    app_.begin_drain(now_);
-  } else if (drain_->resumable) {
-    drain_->reason = reason;
-    drain_->resumable = false;
-  }
+  if (self_.tenure.begin_drain(self_.now, reason, effects_)) self_.app.begin_drain(self_.now);
+}
+
+// The effects of a step.
+
+void Machine::send_what_is_due(const Now& now) {
+  const auto operation = self_.lease.due(self_.now, plan_of(self_), effects_);
+  if (!operation) return;
+  self_.lease.send(now, draft_request(self_, *operation), self_.cover_needed(), effects_);
+  if (operation == Operation::release) self_.turn.step_down(self_.view());
 }
 
 void Machine::keep_memory() {
+  self_.app.grants().remember(scratch_);
   // A manual campaign starts withdrawn anyway.
-  Memory memory{.withdrawn = app_.withdrawn() && !settings_.manual,
-                .settled_at = view_.settled_at()};
-  app_.grants().remember(memory);
-  if (memory != kept_) effects_.keep = kept_ = std::move(memory);
+  scratch_.withdrawn = self_.app.withdrawn() && !self_.settings.manual;
+  scratch_.settled_at = self_.view().settled_at();
+  if (scratch_ != kept_) effects_.keep = kept_ = scratch_;
 }
 
-Awaiting Machine::drain_awaits() const {
-  if (!app_.grants().any_open()) {
-    return now_ < view_.settled_at() ? Awaiting::settling : Awaiting::release;
+void Machine::set_timer() {
+  for (const Instant at :
+       {self_.valid_until(), self_.app.heartbeat_due(), self_.view().free_at()}) {
+    effects_.wake_by(self_.now, at);
   }
-  if (app_.grants().all_end_by() != kNever) return Awaiting::app_to_die;
-  return app_.will_confirm(now_) ? Awaiting::attached_app_to_stop : Awaiting::app_to_stop;
-}
-
-// Only the record can tell a pod that starts later that our app has yet to stop.
-bool Machine::must_retake() const { return view_.wiped() && app_.grants().any_open(); }
-
-// From when the write was sent: the others' clocks may have started at any moment since.
-Instant Machine::valid_until() const {
-  return claim_ ? claim_->sent_at + settings_.renew_deadline : kLongAgo;
-}
-
-bool Machine::claim_stands() const {
-  return claim_ && view_.ours() && view_.record()->uid == claim_->uid;
-}
-
-bool Machine::may_begin_term() const {
-  return !term_ && !drain_ && claim_stands() && now_ < valid_until() &&
-         claim_->sent_at >= view_.settled_at() && !app_.against_beginning(now_) &&
-         !asked_to_hand_over();
-}
-
-bool Machine::asked_to_hand_over() const {
-  const auto& record = view_.record();
-  return record && !record->handover_to.empty() && record->handover_to != settings_.identity;
-}
-
-std::string Machine::holder_name() const {
-  if (term_) return settings_.identity;
-  if (!view_.held(now_)) return "";
-  // Old apps take their own name for a grant.
-  const std::string_view name = plain_name(view_.record()->holder);
-  return name == settings_.identity ? "" : std::string{name};
-}
-
-void Machine::wake_at(Instant at) {
-  if (at > now_) effects_.wake_at = std::min(effects_.wake_at, at);
+  if (const auto* drain = self_.tenure.in<Drain>()) {
+    effects_.wake_by(self_.now, std::min(self_.app.grants().next_overdue_at(), drain->abandon_at));
+  }
 }
 
 }  // namespace leasehold::election

@@ -53,7 +53,7 @@ void Pacer::read_succeeded() {
 
 void Pacer::failed(Instant now, const Sent& sent, const Replied& reply) {
   doubted_ = sent.based_on;
-  if (sent.is_write() && reply.outcome != Outcome::refused) unconfirmed_ = sent;
+  if (is_write(sent.operation) && reply.outcome != Outcome::refused) unconfirmed_ = sent;
   (sent.operation == Operation::read ? read_error_ : write_error_) = reply.error;
   const bool lost_a_race =
       sent.operation == Operation::acquire && reply.outcome == Outcome::conflict;
@@ -80,7 +80,7 @@ void Pacer::review(Instant now, const LeaseView& view, bool wants_to_write) {
 }
 
 bool Pacer::write_unsettled() const {
-  return unconfirmed_ || (in_flight_ && in_flight_->is_write());
+  return unconfirmed_ || (in_flight_ && is_write(in_flight_->operation));
 }
 
 // With only the replies lost, we would hold the Lease for ever and never lead.

@@ -18,10 +18,6 @@ class Pacer {
     Version based_on;
     std::chrono::seconds duration{};  // what a write stated
     Duration cover{};                 // and for how long that keeps others away
-
-    [[nodiscard]] bool is_write() const {
-      return operation != Operation::read && operation != Operation::admit;
-    }
   };
   void send(const Sent& sent);
   Sent take_reply(Instant now, Outcome outcome);

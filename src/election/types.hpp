@@ -79,6 +79,11 @@ struct PodView {
   bool sidecar_stops_last = false;  // the kubelet keeps its signal until the app has had its grace
 };
 
+// The kubelet signals a native sidecar when the app has exited or its grace is over, and always
+// leaves the app 2 s before it kills it. An eviction's grace doesn't show in the Pod, so we can't
+// tell which it was. One more second is for the kill itself.
+inline constexpr Duration kAppOutlivesSignal = 3s;
+
 // Why a term that the record doesn't show may still be running.
 enum class Doubt : std::uint8_t {
   missing,

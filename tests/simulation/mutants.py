@@ -23,25 +23,35 @@ class Mutant(NamedTuple):
 
 
 MUTANTS = [
-    Mutant("validity from the send time", "requests.cpp", ".sent_at = sent.at", ".sent_at = now_"),
+    Mutant(
+        "validity from the send time",
+        "lease_client.cpp",
+        "claim_.confirm(written, sent.at,",
+        "claim_.confirm(written, now,",
+    ),
     Mutant(
         "validity for the deadline, not the duration",
-        "machine.cpp",
-        "sent_at + settings_.renew_deadline",
-        "sent_at + settings_.lease_duration",
+        "lease_client.cpp",
+        "claim_(settings.renew_deadline)",
+        "claim_(settings.lease_duration)",
     ),
-    Mutant("a lapse ends the term", "machine.cpp", "if (now_ >= valid_until())", "if (false)"),
+    Mutant(
+        "a lapse ends the term",
+        "machine.cpp",
+        "if (self_.now >= self_.valid_until())",
+        "if (false)",
+    ),
     Mutant(
         "a read never extends a term",
-        "requests.cpp",
+        "lease_client.cpp",
         "pacer_.read_succeeded();",
-        "pacer_.read_succeeded(); if (claim_stands()) claim_->sent_at = sent.at;",
+        "pacer_.read_succeeded(); if (claim_stands()) claim_.confirm(*view_.record(), sent.at, 1h);",
     ),
     Mutant(
         "the token is the write's version",
         "machine.cpp",
-        "term_ = claim_->version;",
-        "term_ = claim_->version - std::stoull(claim_->uid);",
+        "begin_term(claim.version(),",
+        "begin_term(claim.version() - std::stoull(claim.uid()),",
     ),
     Mutant(
         "twins are two candidates",
@@ -132,8 +142,8 @@ MUTANTS = [
     ),
     Mutant(
         "no release during the wait",
-        "requests.cpp",
-        "settled <= std::max(now_, renewal)) { return {Operation::release, settled,",
+        "plan.cpp",
+        "settled <= std::max(self.now, renewal)) { return {Operation::release, settled,",
         "true) { return {Operation::release, kLongAgo,",
     ),
     Mutant(
@@ -156,32 +166,31 @@ MUTANTS = [
     ),
     Mutant(
         "renewTime advances on a stuck clock",
-        "requests.cpp",
-        "if (last_stamp_) wall = std::max(wall, last_stamp_->wall + 1us); if (view_.ours()) {",
-        "if (false) {",
+        "renew_clock.cpp",
+        "WallTime time = now.wall;",
+        "WallTime time = now.wall; return time;",
     ),
     Mutant(
         "the holder check before a renewal",
-        "requests.cpp",
-        "if (view_.ours()) return plan_as_holder();",
-        "if (view_.ours() || (claim_ && !drain_ && view_.record())) return plan_as_holder();",
+        "plan.cpp",
+        "if (view.ours()) return",
+        "if (view.ours() ||"
+        " (self.lease.claim().version() && !self.tenure.drains() && view.record())) return",
     ),
     Mutant(
         "the holder check before a release",
         "machine.cpp",
-        "if (!may_be_ours && !must_retake()) {",
-        "if (!may_be_ours && !must_retake()) { if (claim_ && view_.held(now_) && !pacer_.busy()) {"
-        " effects_.request = compose(Operation::release, {});"
-        " pacer_.send({Operation::release, now_, view_.version()}); }",
+        "self_.tenure.finish_drain();",
+        "if (self_.lease.claim().version() && self_.view().held(now) && !self_.lease.pacer().busy())"
+        " self_.lease.send({now}, draft_request(self_, Operation::release), {}, effects_);"
+        " self_.tenure.finish_drain();",
     ),
-    Mutant(
-        "stop, then release", "requests.cpp", "drain_ && !app_.grants().any_open() &&", "drain_ &&"
-    ),
+    Mutant("stop, then release", "plan.cpp", "&& !grants.any_open() &&", "&&"),
     Mutant(
         "renewal while draining",
-        "requests.cpp",
-        "if (term_ || drain_) return {Operation::renew, renewal,",
-        "if (term_ || drain_) return {Operation::renew, drain_ ? kNever : renewal,",
+        "plan.cpp",
+        "{Operation::renew, renewal, Awaiting::nothing}",
+        "{Operation::renew, self.tenure.drains() ? kNever : renewal, Awaiting::nothing}",
     ),
     Mutant(
         "no drain timeout under an attached app",
@@ -270,9 +279,9 @@ MUTANTS = [
     ),
     Mutant(
         "the record covers a poller's habit",
-        "requests.cpp",
-        "settings_.duration_to_cover(cover_needed());",
-        "settings_.duration_to_cover(std::min(cover_needed(), settings_.renew_deadline));",
+        "plan.cpp",
+        "duration_to_cover(self.cover_needed())",
+        "duration_to_cover(std::min(self.cover_needed(), self.settings.renew_deadline))",
     ),
     Mutant(
         "no yes on GET / beyond the record",
@@ -310,15 +319,15 @@ MUTANTS = [
     Mutant("the app outlives the signal", "app.cpp", "now + kAppOutlivesSignal", "now"),
     Mutant(
         "a short record outlasts the app",
-        "requests.cpp",
-        "std::clamp<Duration>(grants.all_end_by() - now_, 0s, usual)",
+        "candidate.cpp",
+        "std::clamp<Duration>(grants.all_end_by() - now, 0s, usual)",
         "0s",
     ),
     Mutant(
         "the wait for the admission fence",
-        "requests.cpp",
-        "if (!settings_.admission_fence)",
-        "if (true)",
+        "machine.cpp",
+        "if (self_.settings.admission_fence)",
+        "if (false)",
     ),
     Mutant(
         "silence after unconfirmed writes", "pacer.cpp", "quiet_until_ = now + quiet_ +", "(void)"

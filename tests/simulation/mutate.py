@@ -15,6 +15,10 @@ from simulation.mutants import MUTANTS, RULES, Mutant
 
 ROOT = Path(__file__).resolve().parents[2]
 SEEDS = 200_000
+# The election's own checks would stop most mutants before the simulation could show their harm.
+NO_INVARIANTS = """#include "election/invariants.hpp"
+void leasehold::election::check_invariants(const Candidate&, const Effects&) {}
+"""
 
 
 def library_flags(kind: str) -> list[str]:
@@ -44,6 +48,9 @@ def first_violation(objects: list[Path], *flags: str) -> str | None:
 def hunt(mutants: list[Mutant], scratch: Path) -> int:
     sources = [*RULES.glob("*.cpp"), *Path(__file__).parent.glob("*.cpp")]
     sources += [ROOT / "src/base/duration.cpp", ROOT / "src/base/text.cpp"]
+    unchecked = scratch / "unchecked.cpp"
+    unchecked.write_text(NO_INVARIANTS)
+    sources[sources.index(RULES / "invariants.cpp")] = unchecked
     copies = [scratch / f"mutant{index}.cpp" for index in range(len(mutants))]
     for copy, mutant in zip(copies, mutants, strict=True):
         copy.write_text(mutant.source())

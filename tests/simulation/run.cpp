@@ -3,6 +3,7 @@
 #include <deque>
 #include <ranges>
 
+#include "election/polling_habit.hpp"
 #include "pod.hpp"
 #include "tools.hpp"
 
@@ -335,6 +336,8 @@ Result run(std::uint64_t seed, std::vector<std::string>* trace) {
     cluster.await_recovery(result);
   } catch (const Violation& violation) {
     result.violation = violation.what();
+  } catch (const election::BrokenInvariant& broken) {
+    result.violation = broken.what();
   }
   return result;
 }

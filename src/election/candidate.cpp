@@ -1,0 +1,38 @@
+#include "election/candidate.hpp"
+
+#include <algorithm>
+
+namespace leasehold::election {
+
+Candidate::Candidate(const Settings& given, Instant start)
+    : settings(given),
+      now(start),
+      app(settings, start),
+      lease(settings, start),
+      tenure(settings.resumed),
+      turn(settings) {}
+
+bool Candidate::has_settled_claim() const {
+  return lease.claim_stands() && lease.claim().sent_at() >= view().settled_at();
+}
+
+bool Candidate::may_begin_term() const {
+  return !tenure.leads() && !tenure.drains() && has_settled_claim() && now < valid_until() &&
+         !app.against_beginning(now) && !is_asked_to_hand_over();
+}
+
+bool Candidate::is_asked_to_hand_over() const {
+  const auto& record = view().record();
+  return record && !record->handover_to.empty() && record->handover_to != settings.identity;
+}
+
+bool Candidate::must_retake() const { return view().wiped() && app.grants().any_open(); }
+
+Duration Candidate::cover_needed() const {
+  const Grants& grants = app.grants();
+  const Duration usual = settings.renew_deadline + grants.extra_cover(now);
+  if (grants.all_end_by() == kNever || now < view().settled_at()) return usual;
+  return std::clamp<Duration>(grants.all_end_by() - now, 0s, usual);
+}
+
+}  // namespace leasehold::election

@@ -1,0 +1,72 @@
+#include "election/plan.hpp"
+
+#include <algorithm>
+
+namespace leasehold::election {
+namespace {
+
+Plan plan_as_holder(const Candidate& self) {
+  const Grants& grants = self.app.grants();
+  const bool is_too_short =
+      self.tenure.leads() && grants.next_polls_by() > self.lease.claim().covered_until();
+  const Instant renewal = is_too_short ? kLongAgo : self.lease.next_renewal();
+  const Instant settled = self.view().settled_at();
+  if (self.tenure.drains() && !grants.any_open() && settled <= std::max(self.now, renewal)) {
+    return {Operation::release, settled, Awaiting::release};
+  }
+  if (self.tenure.leads() || self.tenure.drains()) {
+    return {Operation::renew, renewal, Awaiting::nothing};
+  }
+  if (const auto* admission = self.tenure.in<Admission>()) {
+    const bool renews_first = renewal <= std::max(self.now, admission->ask_at());
+    return {renews_first ? Operation::renew : Operation::admit,
+            std::min(renewal, admission->ask_at()), Awaiting::admission};
+  }
+  if (const Instant quiet_until = self.lease.pacer().quiet_until(); self.now < quiet_until) {
+    return {Operation::renew, quiet_until, Awaiting::quiet};
+  }
+  return {Operation::renew, std::min(renewal, settled),
+          self.now < settled ? Awaiting::settling : Awaiting::api_server};
+}
+
+}  // namespace
+
+std::optional<Plan> plan_of(const Candidate& self) {
+  const LeaseView& view = self.view();
+  if (view.ours()) return plan_as_holder(self);
+  if (self.tenure.drains()) {
+    if (!self.must_retake()) return std::nullopt;
+    return {{Operation::acquire, kLongAgo, Awaiting::api_server}};
+  }
+  if (!view.known() || self.app.against_beginning(self.now)) return std::nullopt;
+  const Instant turn = self.turn.comes_at(view, self.lease.watch().in_contact_since(),
+                                          self.lease.pacer().time_in_crowd());
+  const Awaiting awaiting = self.now < turn ? Awaiting::turn : Awaiting::api_server;
+  return {{Operation::acquire, turn, view.held(self.now) ? Awaiting::holder : awaiting}};
+}
+
+Request draft_request(const Candidate& self, Operation operation) {
+  Request request{.operation = operation};
+  if (operation != Operation::read) request.base = self.view().record();
+  if (!is_write(operation)) return request;
+
+  const std::string& identity = self.settings.identity;
+  if (operation == Operation::release) {
+    request.duration = kReleasedDuration;
+    request.transition = {.from = identity, .reason = name_of(self.tenure.in<Drain>()->reason)};
+    return request;
+  }
+  request.holder = self.settings.holder();
+  request.duration = self.settings.duration_to_cover(self.cover_needed());
+  request.settling = self.view().settling(self.now);
+  request.clear_handover = operation == Operation::acquire || !self.is_asked_to_hand_over();
+  if (operation == Operation::acquire) {
+    request.transition = self.view().takeover(identity);
+  } else if (const auto reason = self.tenure.regaining();
+             !reason.empty() && !self.tenure.drains()) {
+    request.transition = {.from = identity, .to = identity, .reason = std::string{reason}};
+  }
+  return request;
+}
+
+}  // namespace leasehold::election

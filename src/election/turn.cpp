@@ -1,0 +1,22 @@
+#include "election/turn.hpp"
+
+#include <algorithm>
+
+namespace leasehold::election {
+
+Instant Turn::comes_at(const LeaseView& view, Instant in_contact_since, Duration in_crowd) const {
+  const std::string_view target = view.record() ? view.record()->handover_to : std::string_view{};
+  if (target == settings_.identity) return view.free_at();
+  const Duration place = settings_.retry_period / 2;
+  const Duration yield = stepped_down_after_ == view.holders_seen() ? place : 0s;
+  if (settings_.mode == Mode::standby) {
+    // After an outage the active site, which was as cut off as we were, gets the first chance.
+    return std::max(view.free_at(), in_contact_since) +
+           std::max(settings_.standby_delay, 3 * place) + yield;
+  }
+  const bool is_released = view.record() && view.record()->holder.empty();
+  const Duration crowd = is_released ? std::min<Duration>({in_crowd, 25ms, place / 2}) : 0s;
+  return view.free_at() + (target.empty() || target == kAnyone ? 0s : place) + yield + crowd;
+}
+
+}  // namespace leasehold::election
