@@ -27,7 +27,7 @@ void LeaseClient::see(Instant now, const Seen& seen, Effects& effects) {
 
 LeaseClient::News LeaseClient::take_reply(Instant now, const Replied& reply, bool awaits_admission,
                                           Effects& effects) {
-  const Pacer::Sent sent = pacer_.take_reply(now, reply.outcome);
+  const Pacer::Sent sent = pacer_.take_reply();
   if (sent.operation == Operation::admit)
     return awaits_admission ? take_admit(now, sent, reply) : News::none;
   if (is_write(sent.operation)) return take_write(now, sent, reply, effects);

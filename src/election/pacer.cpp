@@ -30,14 +30,7 @@ void Pacer::send(const Sent& sent) {
   last_sent_at_ = sent.at;
 }
 
-Pacer::Sent Pacer::take_reply(Instant now, Outcome outcome) {
-  const Sent sent = std::exchange(in_flight_, std::nullopt).value();
-  fastest_reply_ = std::min(fastest_reply_, now - sent.at);
-  if (sent.operation == Operation::acquire) {
-    time_in_crowd_ = outcome == Outcome::conflict ? now - sent.at - fastest_reply_ : 0s;
-  }
-  return sent;
-}
+Pacer::Sent Pacer::take_reply() { return std::exchange(in_flight_, std::nullopt).value(); }
 
 void Pacer::write_confirmed() {
   backoff_.reset();

@@ -20,7 +20,7 @@ class Pacer {
     Duration cover{};                 // and for how long that keeps others away
   };
   void send(const Sent& sent);
-  Sent take_reply(Instant now, Outcome outcome);
+  Sent take_reply();
 
   void write_confirmed();
   void read_succeeded();
@@ -35,8 +35,6 @@ class Pacer {
   [[nodiscard]] Instant last_sent_at() const { return last_sent_at_; }
   [[nodiscard]] Instant ready_at() const { return std::max(backoff_until_, retry_after_); }
   [[nodiscard]] Instant retry_after() const { return retry_after_; }
-  // How long our last bid for the Lease queued behind others' before it lost.
-  [[nodiscard]] Duration time_in_crowd() const { return time_in_crowd_; }
   // Until then our own record is left to run out.
   [[nodiscard]] Instant quiet_until() const { return quiet_until_; }
   [[nodiscard]] const std::string& error() const {
@@ -54,9 +52,6 @@ class Pacer {
   std::optional<Sent> unconfirmed_;
   std::string read_error_;
   std::string write_error_;
-
-  Duration fastest_reply_ = Duration::max();
-  Duration time_in_crowd_{};
 
   Backoff backoff_;
   Instant backoff_until_ = kLongAgo;

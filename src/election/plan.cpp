@@ -39,8 +39,7 @@ std::optional<Plan> plan_of(const Candidate& self) {
     return {{Operation::acquire, kLongAgo, Awaiting::api_server}};
   }
   if (!view.known() || self.app.against_beginning(self.now)) return std::nullopt;
-  const Instant turn = self.turn.comes_at(view, self.lease.watch().in_contact_since(),
-                                          self.lease.pacer().time_in_crowd());
+  const Instant turn = self.turn.comes_at(view, self.lease.watch().in_contact_since());
   const Awaiting awaiting = self.now < turn ? Awaiting::turn : Awaiting::api_server;
   return {{Operation::acquire, turn, view.held(self.now) ? Awaiting::holder : awaiting}};
 }

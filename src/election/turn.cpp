@@ -4,7 +4,7 @@
 
 namespace leasehold::election {
 
-Instant Turn::comes_at(const LeaseView& view, Instant in_contact_since, Duration in_crowd) const {
+Instant Turn::comes_at(const LeaseView& view, Instant in_contact_since) const {
   const std::string_view target = view.record() ? view.record()->handover_to : std::string_view{};
   if (target == settings_.identity) return view.free_at();
   const Duration place = settings_.retry_period / 2;
@@ -14,9 +14,7 @@ Instant Turn::comes_at(const LeaseView& view, Instant in_contact_since, Duration
     return std::max(view.free_at(), in_contact_since) +
            std::max(settings_.standby_delay, 3 * place) + yield;
   }
-  const bool is_released = view.record() && view.record()->holder.empty();
-  const Duration crowd = is_released ? std::min<Duration>({in_crowd, 25ms, place / 2}) : 0s;
-  return view.free_at() + (target.empty() || target == kAnyone ? 0s : place) + yield + crowd;
+  return view.free_at() + (target.empty() || target == kAnyone ? 0s : place) + yield;
 }
 
 }  // namespace leasehold::election

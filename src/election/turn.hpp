@@ -16,8 +16,7 @@ class Turn {
   void step_down(const LeaseView& view) { stepped_down_after_ = view.holders_seen(); }
   void stop_yielding() { stepped_down_after_.reset(); }
 
-  [[nodiscard]] Instant comes_at(const LeaseView& view, Instant in_contact_since,
-                                 Duration in_crowd) const;
+  [[nodiscard]] Instant comes_at(const LeaseView& view, Instant in_contact_since) const;
 
  private:
   const Settings& settings_;

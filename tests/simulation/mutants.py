@@ -45,7 +45,7 @@ MUTANTS = [
         "a read never extends a term",
         "lease_client.cpp",
         "pacer_.read_succeeded();",
-        "pacer_.read_succeeded(); if (claim_stands()) claim_.confirm(*view_.record(), sent.at, 1h);",
+        "pacer_.read_succeeded(); if (claim_stands()) claim_.confirm(*view_.record(), now, 1h);",
     ),
     Mutant(
         "the token is the write's version",
@@ -181,7 +181,8 @@ MUTANTS = [
         "the holder check before a release",
         "machine.cpp",
         "self_.tenure.finish_drain();",
-        "if (self_.lease.claim().version() && self_.view().held(now) && !self_.lease.pacer().busy())"
+        "if (self_.lease.claim().version() && self_.view().held(now)"
+        " && !self_.lease.pacer().busy())"
         " self_.lease.send({now}, draft_request(self_, Operation::release), {}, effects_);"
         " self_.tenure.finish_drain();",
     ),
