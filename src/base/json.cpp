@@ -47,6 +47,10 @@ std::string to_text(const Json& value) {
   return value.dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 
+std::string to_text(const OrderedJson& value) {
+  return value.dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
 const Json& field(const Json& object, Path path) {
   static const Json null;
   const Json* value = &object;

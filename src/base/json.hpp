@@ -11,11 +11,14 @@
 namespace leasehold {
 
 using Json = nlohmann::json;
+using OrderedJson = nlohmann::ordered_json;  // for what people read
 using Path = std::initializer_list<std::string_view>;
 
 // Throws Error on anything malformed or beyond the limits.
 Json parse_json(std::string_view text);
+// Broken UTF-8 is replaced.
 std::string to_text(const Json& value);
+std::string to_text(const OrderedJson& value);
 
 // A missing field is null, empty or 0, as in Go. One of another type throws Error.
 const Json& field(const Json& object, Path path);

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <vector>
+
+#include "election/in_flight.hpp"
 #include "election/lease_view.hpp"
 
 namespace leasehold::election {
@@ -9,10 +12,8 @@ class Claim {
  public:
   explicit Claim(Duration renew_deadline) : renew_deadline_(renew_deadline) {}
 
-  // `cover` is for how long the write keeps others away.
-  void confirm(const Record& written, Instant sent_at, Duration cover);
-  // A write that is on its way may land, and say less than the last one did.
-  void note_write(Instant now, Duration cover);
+  void note_write(const Sent& write);
+  void confirm(const Sent& write, const Record& written);
 
   // The Lease that we wrote still names us.
   [[nodiscard]] bool stands(const LeaseView& view) const;
@@ -31,6 +32,8 @@ class Claim {
   Version version_ = 0;  // 0 until a write is confirmed
   Instant sent_at_ = kLongAgo;
   Instant covered_until_ = kLongAgo;
+  std::vector<Sent>
+      unconfirmed_;  // those that could land after a write that is yet to be confirmed
 };
 
 }  // namespace leasehold::election

@@ -37,12 +37,14 @@ enum class Outcome : std::uint8_t {
   refused,   // not carried out
   unknown,   // may have been carried out, or may yet be
 };
-// Each Request gets exactly one.
+using RequestId = std::uint64_t;
+// Each Request gets exactly one, unless it is abandoned.
 struct Replied {
   Outcome outcome = Outcome::unknown;
   std::optional<Record> record;
   std::string error;
   Duration retry_after{};
+  RequestId id = 0;
 };
 
 // A program asked a question, which opens (+1) or closes (-1) a long-poll or does neither.
@@ -108,12 +110,15 @@ constexpr bool is_write(Operation operation) {
   return operation != Operation::read && operation != Operation::admit;
 }
 
-// `admit` asks whether the admission fence has seen `base`'s holder. The writes succeed only while
-// `base` is current.
+// In flight at one time.
+inline constexpr std::size_t kMostRequests = 5;
+
+// `admit` asks whether the admission fence has seen `holder`. The writes succeed only while `base`
+// is current.
 struct Request {
   Operation operation = Operation::read;
+  RequestId id = 0;
   Instant deadline;
-  bool reconnect = false;
   std::optional<Record> base;  // none to create the Lease
   std::string holder;
   std::chrono::seconds duration{};
@@ -121,6 +126,9 @@ struct Request {
   std::chrono::seconds settling{};
   bool clear_handover = false;
   std::optional<Transition> transition;
+  // For `admit`: the term to come, and until when we are sure to hold the Lease.
+  Token token = 0;
+  Instant held_until = kLongAgo;
 };
 
 // For logs, Events and metrics.
@@ -141,8 +149,9 @@ struct Notice {
 
 struct Effects {
   bool refused = false;
-  std::optional<Memory> keep;  // before the app hears anything of this step
-  std::optional<Request> request;
+  std::optional<Memory> keep;        // before the app hears anything of this step
+  std::vector<RequestId> abandoned;  // cancel these before sending any more
+  std::vector<Request> requests;
   bool replace_watch = false;
   bool exit = false;
   Instant wake_at = kNever;  // nothing changes before then without an event

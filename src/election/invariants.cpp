@@ -42,7 +42,7 @@ void check_invariants(const Candidate& self, const Effects& effects) {
   } else if (self.view().ours() && !self.tenure.drains()) {
     require(!self.app.against_beginning(self.now), "we keep a Lease that the app does not want");
   }
-  if (effects.request) check_request(self, *effects.request);
+  for (const Request& request : effects.requests) check_request(self, request);
 }
 
 }  // namespace leasehold::election

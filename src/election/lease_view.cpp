@@ -5,8 +5,6 @@
 namespace leasehold::election {
 namespace {
 
-// Forgetting one is safe: should it land, it is waited out.
-constexpr std::size_t kMostStamps = 16;
 // People park a Lease by hand with a duration of years. That must not outlive the record.
 constexpr Duration kLongestHearsay = 10min;
 
@@ -21,12 +19,9 @@ LeaseView::LeaseView(const Settings& settings)
 
 bool LeaseView::observe(Instant now, const Seen& seen) {
   if (seen.version < version_) return false;
-  if (is_change(seen)) {
-    changed_at_ = now;
-    judge(now, seen);
-  }
+  if (is_change(seen)) judge(now, seen);
   // A write that was based on an older version can't land any more.
-  if (seen.record && seen.version > version_) in_flight_.clear();
+  if (seen.record && seen.version > version_) expected_.reset();
   if (seen.record && !seen.record->holder.empty() &&
       (!record_ || record_->holder != seen.record->holder)) {
     ++holders_seen_;
@@ -38,8 +33,7 @@ bool LeaseView::observe(Instant now, const Seen& seen) {
 }
 
 void LeaseView::expect(WallTime stamp) {
-  if (in_flight_.size() == kMostStamps) in_flight_.erase(in_flight_.begin());
-  in_flight_.push_back(stamp);
+  expected_ = {.first = expected_ ? expected_->first : stamp, .last = stamp};
 }
 
 void LeaseView::start_over() {
@@ -144,7 +138,7 @@ void LeaseView::judge_holder(Instant now, const Record& record, bool is_next) {
 }
 
 bool LeaseView::is_our_write(const Record& record, bool is_next) const {
-  return std::ranges::find(in_flight_, record.renewed) != in_flight_.end() &&
+  return expected_ && record.renewed >= expected_->first && record.renewed <= expected_->last &&
          (is_next || record.author == Author::leasehold);
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <vector>
+#include <optional>
 
 #include "election/events.hpp"
 #include "election/settings.hpp"
@@ -34,7 +34,6 @@ class LeaseView {
   [[nodiscard]] bool wiped() const;
   // When another may take it, unless the record changes first.
   [[nodiscard]] Instant free_at() const { return free_at_; }
-  [[nodiscard]] Instant changed_at() const { return changed_at_; }
   // Until then, a term that the record doesn't show may still be running.
   [[nodiscard]] Instant settled_at() const { return std::max(doubt_ends_, announced_doubt_ends_); }
   [[nodiscard]] Doubt doubt() const;
@@ -44,6 +43,11 @@ class LeaseView {
   [[nodiscard]] Transition takeover(const std::string& identity) const;
 
  private:
+  struct Stamps {
+    WallTime first;
+    WallTime last;
+  };
+
   [[nodiscard]] bool is_change(const Seen& seen) const;
   void judge(Instant now, const Seen& seen);
   void judge_holder(Instant now, const Record& record, bool is_next);
@@ -54,9 +58,9 @@ class LeaseView {
 
   std::string self_;
   Duration own_duration_;
-  bool never_used_;                  // by the user's word, and we have seen nothing against it
-  bool earlier_process_may_write_;   // under our name, until we have written ourselves
-  std::vector<WallTime> in_flight_;  // the stamps of our writes that may yet show
+  bool never_used_;                 // by the user's word, and we have seen nothing against it
+  bool earlier_process_may_write_;  // under our name, until we have written ourselves
+  std::optional<Stamps> expected_;  // of our writes that may yet show
 
   bool known_ = false;
   std::optional<Record> record_;
@@ -67,7 +71,6 @@ class LeaseView {
   std::uint64_t holders_seen_ = 0;
   Duration last_lifetime_{};  // how long the last holder may act after a renewal
   Instant last_term_ends_ = kLongAgo;
-  Instant changed_at_ = kLongAgo;
   Instant free_at_ = kNever;
 
   Doubt doubt_ = Doubt::announced;

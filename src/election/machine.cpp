@@ -23,7 +23,6 @@ Effects Machine::step(const Now& now, const Event& event) {
   apply_rules();
 
   if (!effects_.exit) send_what_is_due(now);
-  self_.lease.replace_silent_watch(self_.now, effects_);
   keep_memory();
   set_timer();
   check_invariants(self_, effects_);
@@ -50,24 +49,25 @@ void Machine::on(const WatchChanged& changed) {
 
 void Machine::on(const Replied& reply) {
   using News = LeaseClient::News;
-  const News news =
-      self_.lease.take_reply(self_.now, reply, self_.tenure.in<Admission>() != nullptr, effects_);
+  const News news = self_.lease.take_reply(self_.now, reply, effects_);
   if (news == News::confirmed || news == News::released) self_.tenure.note_confirmed_write();
   if (news == News::confirmed) on_confirmed_claim();
   if (news == News::released) effects_.notices.push_back({.kind = Notice::Kind::released});
   if (auto* admission = self_.tenure.in<Admission>()) {
     if (news == News::not_admitted) admission->refused(self_.now, reply.error);
-    if (news == News::admitted) begin_term();
+    if (news == News::admitted) self_.tenure.begin_term(admission->term(), effects_);
   }
 }
 
 void Machine::on_confirmed_claim() {
   review_term();
-  if (!self_.may_begin_term()) return;
-  if (self_.settings.admission_fence) {
-    self_.tenure.await_admission(self_.now, self_.settings.retry_period);
-  } else {
-    begin_term();
+  review_admission();
+  if (!self_.may_begin_term() || self_.lease.is_too_slow()) return;
+  Term term{.token = self_.lease.claim().version(), .lease_uid = self_.lease.claim().uid()};
+  if (!self_.settings.admission_fence) {
+    self_.tenure.begin_term(std::move(term), effects_);
+  } else if (self_.tenure.in<Admission>() == nullptr) {
+    self_.tenure.await_admission({self_.now, self_.settings.retry_period, std::move(term)});
   }
 }
 
@@ -131,15 +131,15 @@ void Machine::on(const Shutdown& shutdown) {
 
 void Machine::apply_rules() {
   Tenure& tenure = self_.tenure;
-  self_.lease.review(self_.now, plan_of(self_));
   review_term();
   review_unused_lease();
   const bool grant_is_overdue = self_.app.review(self_.now);
   if (grant_is_overdue && tenure.drains()) {
     effects_.notices.push_back({.kind = Notice::Kind::overdue});
   }
+  self_.lease.review(self_.now, plan_of(self_), effects_);
   review_drain();
-  if (tenure.in<Admission>() != nullptr && !self_.may_begin_term()) tenure.become_idle();
+  review_admission();
   if (self_.app.shutting_down() && !tenure.drains()) effects_.exit = true;
 }
 
@@ -186,9 +186,12 @@ void Machine::review_drain() {
   }
 }
 
-void Machine::begin_term() {
-  const Claim& claim = self_.lease.claim();
-  self_.tenure.begin_term(claim.version(), claim.uid(), effects_);
+void Machine::review_admission() {
+  if (const auto* admission = self_.tenure.in<Admission>()) {
+    if (self_.may_begin_term() && admission->term().lease_uid == self_.lease.claim().uid()) return;
+    self_.tenure.become_idle();
+  }
+  self_.lease.stop_asking_for_admission(effects_);
 }
 
 void Machine::begin_drain(Reason reason) {
@@ -198,10 +201,17 @@ void Machine::begin_drain(Reason reason) {
 // The effects of a step.
 
 void Machine::send_what_is_due(const Now& now) {
-  const auto operation = self_.lease.due(self_.now, plan_of(self_), effects_);
-  if (!operation) return;
-  self_.lease.send(now, draft_request(self_, *operation), self_.cover_needed(), effects_);
-  if (operation == Operation::release) self_.turn.step_down(self_.view());
+  const auto send = [&](Operation operation) {
+    self_.lease.send(now, draft_request(self_, operation), self_.cover_needed(), effects_);
+  };
+  if (const auto operation = self_.lease.due(self_.now, plan_of(self_), effects_)) {
+    send(*operation);
+    if (operation == Operation::release) self_.turn.step_down(self_.view());
+  }
+  const auto* admission = self_.tenure.in<Admission>();
+  if (admission != nullptr && self_.lease.is_admit_due(self_.now, admission->ask_at(), effects_)) {
+    send(Operation::admit);
+  }
 }
 
 void Machine::keep_memory() {

@@ -35,7 +35,7 @@ class Machine final : public Elector {
   void review_term();
   void review_unused_lease();
   void review_drain();
-  void begin_term();
+  void review_admission();
   void begin_drain(Reason reason);
 
   void send_what_is_due(const Now& now);

@@ -12,17 +12,14 @@ Plan plan_as_holder(const Candidate& self) {
   const Instant renewal = is_too_short ? kLongAgo : self.lease.next_renewal();
   const Instant settled = self.view().settled_at();
   if (self.tenure.drains() && !grants.any_open() && settled <= std::max(self.now, renewal)) {
-    return {Operation::release, settled, Awaiting::release};
+    return {Operation::release, settled, Awaiting::release, false};
   }
   if (self.tenure.leads() || self.tenure.drains()) {
-    return {Operation::renew, renewal, Awaiting::nothing};
+    return {Operation::renew, renewal, Awaiting::nothing, false};
   }
-  if (const auto* admission = self.tenure.in<Admission>()) {
-    const bool renews_first = renewal <= std::max(self.now, admission->ask_at());
-    return {renews_first ? Operation::renew : Operation::admit,
-            std::min(renewal, admission->ask_at()), Awaiting::admission};
-  }
-  if (const Instant quiet_until = self.lease.pacer().quiet_until(); self.now < quiet_until) {
+  if (self.tenure.in<Admission>() != nullptr)
+    return {Operation::renew, renewal, Awaiting::admission};
+  if (const Instant quiet_until = self.lease.quiet_until(); self.now < quiet_until) {
     return {Operation::renew, quiet_until, Awaiting::quiet};
   }
   return {Operation::renew, std::min(renewal, settled),
@@ -36,7 +33,7 @@ std::optional<Plan> plan_of(const Candidate& self) {
   if (view.ours()) return plan_as_holder(self);
   if (self.tenure.drains()) {
     if (!self.must_retake()) return std::nullopt;
-    return {{Operation::acquire, kLongAgo, Awaiting::api_server}};
+    return {{Operation::acquire, kLongAgo, Awaiting::api_server, false}};
   }
   if (!view.known() || self.app.against_beginning(self.now)) return std::nullopt;
   const Instant turn = self.turn.comes_at(view, self.lease.watch().in_contact_since());
@@ -46,9 +43,14 @@ std::optional<Plan> plan_of(const Candidate& self) {
 
 Request draft_request(const Candidate& self, Operation operation) {
   Request request{.operation = operation};
-  if (operation != Operation::read) request.base = self.view().record();
+  if (operation == Operation::admit) {
+    request.holder = self.settings.holder();
+    request.token = self.tenure.in<Admission>()->term().token;
+    request.held_until = self.valid_until();
+  }
   if (!is_write(operation)) return request;
 
+  request.base = self.view().record();
   const std::string& identity = self.settings.identity;
   if (operation == Operation::release) {
     request.duration = kReleasedDuration;

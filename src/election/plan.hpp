@@ -6,7 +6,7 @@
 namespace leasehold::election {
 
 std::optional<Plan> plan_of(const Candidate& self);
-// LeaseClient adds the deadline and the time.
+// LeaseClient adds the id, the deadline and the time.
 Request draft_request(const Candidate& self, Operation operation);
 
 }  // namespace leasehold::election

@@ -49,7 +49,7 @@ struct Settings {
   [[nodiscard]] std::string holder() const;
   // How much faster than ours another candidate's clock may run.
   [[nodiscard]] double clock_spread() const;
-  // Leaves room for a read and a second write before the deadline.
+  // For requests that no term depends on. One that does is reported as trouble after so long.
   [[nodiscard]] Duration request_timeout() const { return renew_deadline / 3; }
   // What a record must say, for others to leave it alone for `span` by our clock.
   [[nodiscard]] std::chrono::seconds duration_to_cover(Duration span) const;

@@ -15,9 +15,12 @@ std::string_view holder_name(const Candidate& self) {
 
 std::string_view gravest_error(const Candidate& self) {
   for (const std::string_view error :
-       {std::string_view{self.lease.pacer().error()}, self.tenure.fence_error(),
+       {std::string_view{self.lease.error()}, self.tenure.fence_error(),
         std::string_view{self.pod_error}}) {
     if (!error.empty()) return error;
+  }
+  if (self.lease.is_too_slow() && !self.tenure.leads()) {
+    return "the API server takes over half of --renew-deadline to answer, too long to keep a term";
   }
   return self.lease.watch().error();
 }

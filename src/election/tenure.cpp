@@ -2,14 +2,10 @@
 
 namespace leasehold::election {
 
-void Tenure::await_admission(Instant now, Duration retry_period) {
-  if (in<Admission>() == nullptr) phase_ = Admission{now, retry_period};
-}
-
-void Tenure::begin_term(Token token, const std::string& lease_uid, Effects& effects) {
-  phase_ = Term{.token = token, .lease_uid = lease_uid};
+void Tenure::begin_term(Term term, Effects& effects) {
+  effects.notices.push_back({.kind = Notice::Kind::term_began, .token = term.token});
+  phase_ = std::move(term);
   is_restart_ = false;
-  effects.notices.push_back({.kind = Notice::Kind::term_began, .token = token});
 }
 
 void Tenure::lose_term(Reason reason, Effects& effects) {

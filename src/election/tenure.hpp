@@ -7,13 +7,6 @@
 
 namespace leasehold::election {
 
-// We lead.
-struct Term {
-  Token token = 0;
-  std::string lease_uid;
-  std::string fence_error;
-};
-
 // We keep the Lease, without leading, until the app has stopped.
 struct Drain {
   Reason reason = Reason::none;
@@ -22,14 +15,14 @@ struct Drain {
   Instant abandon_at = kNever;
 };
 
-// What this pod is doing with the Lease: one of the above, or nothing.
+// What this pod is doing with the Lease: nothing, awaiting admission, leading or draining.
 class Tenure {
  public:
   explicit Tenure(bool is_restart)
       : is_restart_(is_restart), regaining_(is_restart ? "restarted" : "") {}
 
-  void await_admission(Instant now, Duration retry_period);
-  void begin_term(Token token, const std::string& lease_uid, Effects& effects);
+  void await_admission(Admission admission) { phase_ = std::move(admission); }
+  void begin_term(Term term, Effects& effects);
   // Ends a term with no drain, since the Lease is no longer ours to keep.
   void lose_term(Reason reason, Effects& effects);
   // Ends the term, if there is one. False if we were draining already.

@@ -4,12 +4,13 @@
 #include <openssl/ssl.h>
 
 #include "base/error.hpp"
+#include "http/address_order.hpp"
 
 namespace leasehold::http {
 
 Channel::Channel(const Address& address, const WaitLimit& limit)
-    : socket_(connect_to(address, limit)),
-      layers_(BIO_new_socket(socket_.get(), BIO_NOCLOSE), &BIO_free_all) {}
+    : connected_(connect_to(address, limit)),
+      layers_(BIO_new_socket(socket(), BIO_NOCLOSE), &BIO_free_all) {}
 
 void Channel::start_tls(const TlsContext& context, const std::string& name,
                         const WaitLimit& limit) {
@@ -41,12 +42,18 @@ std::size_t Channel::receive(std::span<char> buffer, const WaitLimit& limit) {
   ERR_clear_error();
   while (true) {
     const int count = BIO_read(layers_.get(), buffer.data(), static_cast<int>(buffer.size()));
+    if (count > 0 && std::exchange(awaits_answer_, false)) {
+      AddressOrder::shared().note_answered(connected_.peer);
+    }
     if (count > 0 || (count == 0 && !BIO_should_retry(layers_.get()))) return count;
     await_retry(limit);
   }
 }
 
 void Channel::send(std::string_view bytes, const WaitLimit& limit) {
+  if (!bytes.empty() && !std::exchange(awaits_answer_, true)) {
+    AddressOrder::shared().note_asked(connected_.peer);
+  }
   ERR_clear_error();
   while (!bytes.empty()) {
     const int count = BIO_write(layers_.get(), bytes.data(), static_cast<int>(bytes.size()));

@@ -24,12 +24,13 @@ class Channel {
 
   // Between requests a peer has nothing to say but goodbye.
   [[nodiscard]] bool is_reusable() const { return !poll_until(socket(), POLLIN, kLongAgo); }
-  [[nodiscard]] int socket() const { return socket_.get(); }
+  [[nodiscard]] int socket() const { return connected_.socket.get(); }
 
  private:
   void await_retry(const WaitLimit& limit);
 
-  Fd socket_;
+  Connected connected_;
+  bool awaits_answer_ = true;
   std::unique_ptr<BIO, void (*)(BIO*)> layers_;
 };
 

@@ -17,6 +17,9 @@ struct SocketAddress {
   SocketAddress(const void* bytes, socklen_t size) : length(size) {
     std::memcpy(&storage, bytes, size);
   }
+  bool operator==(const SocketAddress& other) const {
+    return length == other.length && std::memcmp(&storage, &other.storage, length) == 0;
+  }
   [[nodiscard]] const sockaddr* get() const { return reinterpret_cast<const sockaddr*>(&storage); }
 };
 

@@ -7,12 +7,13 @@
 #include <array>
 
 #include "base/error.hpp"
-#include "http/resolver.hpp"
+#include "http/address_order.hpp"
 
 namespace leasehold::http {
 namespace {
 
-Fd connect_one(const SocketAddress& address, const WaitLimit& limit) {
+Connected connect_one(const SocketAddress& address, const WaitLimit& limit) {
+  AddressOrder::shared().note_asked(address);
   Fd socket = open_socket(address, SOCK_NONBLOCK);
   // Finds a peer that has vanished from under a quiet watch, and keeps NAT entries alive.
   set_option(socket, SOL_SOCKET, SO_KEEPALIVE, 1);
@@ -26,7 +27,7 @@ Fd connect_one(const SocketAddress& address, const WaitLimit& limit) {
     getsockopt(socket.get(), SOL_SOCKET, SO_ERROR, &failure, &size);
   }
   if (failure != 0) throw Error("{}", errno_text(failure));
-  return socket;
+  return {std::move(socket), address};
 }
 
 }  // namespace
@@ -49,8 +50,8 @@ void WaitLimit::await(int socket, short events) const {
   if (watched[1].revents != 0) throw Error("cancelled");
 }
 
-Fd connect_to(const Address& address, const WaitLimit& limit) {
-  const auto choices = resolve(address, limit.deadline);
+Connected connect_to(const Address& address, const WaitLimit& limit) {
+  const auto choices = AddressOrder::shared().best_first(resolve(address, limit.deadline));
   for (auto choice = choices.begin(); choice + 1 != choices.end(); ++choice) {
     // One dead address must leave time for the others.
     const Instant now = BootClock::now();

@@ -15,8 +15,11 @@ struct WaitLimit {
   void await(int socket, short events) const;
 };
 
-// A connected, non-blocking socket.
-Fd connect_to(const Address& address, const WaitLimit& limit);
+struct Connected {
+  Fd socket;  // non-blocking
+  SocketAddress peer;
+};
+Connected connect_to(const Address& address, const WaitLimit& limit);
 
 // A stream socket of that address's family, which sends without delay.
 Fd open_socket(const SocketAddress& address, int flags);

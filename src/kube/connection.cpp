@@ -27,12 +27,16 @@ StatusBody read_status(const std::string& body) {
   }
 }
 
+// Admission and quotas also answer 403, and then a role would not help.
+bool lacks_rights(int status, const StatusBody& body) {
+  return status == 403 &&
+         (body.message.empty() || body.message.find(" cannot ") != std::string::npos);
+}
+
 std::string advice(int status, const StatusBody& body, std::string_view verb,
                    const ObjectName& object) {
   if (status == 401) return "it does not accept our credentials; renew the token or certificate";
-  // Admission and quotas also answer 403, and then a role would not help.
-  if (status == 403 &&
-      (body.message.empty() || body.message.find(" cannot ") != std::string::npos)) {
+  if (lacks_rights(status, body)) {
     return fmt::format(R"(grant this account the verb "{}" on {} in namespace {} ({}))", verb,
                        object.resource->plural, object.namespace_name,
                        object.resource->advice_on_rights);
@@ -74,13 +78,16 @@ ApiError::ApiError(const http::Response& response, std::string_view verb, const 
       retry_after(std::chrono::seconds{
           std::min<std::uint64_t>(parse_unsigned(response.retry_after).value_or(0), INT32_MAX)}),
       object_is_missing(status == 404 &&
-                        read_status(response.body).kind == object.resource->plural) {}
+                        read_status(response.body).kind == object.resource->plural),
+      content_is_refused(status == 400 || status == 413 || status == 422 ||
+                         (status == 403 && !lacks_rights(status, read_status(response.body)))) {}
 
 http::Response Connection::call(std::string_view verb, const ObjectName& object,
                                 http::Request request, Instant deadline,
                                 const http::LineHandler& on_line,
                                 const std::function<void()>& on_open) {
-  auto [endpoint, token] = credentials_.current(deadline);
+  const Instant now = BootClock::now();
+  auto [endpoint, token] = credentials_.current(now + (deadline - now) / 3);
   if (!client_ || client_->endpoint() != endpoint) client_.emplace(endpoint, cancel_);
   request.bearer = std::move(token);
   http::Response response;

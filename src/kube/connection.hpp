@@ -43,7 +43,8 @@ class ApiError : public Error {
   int status;
   std::string body;
   Duration retry_after;
-  bool object_is_missing = false;  // unlike a 404 for its namespace, or from a proxy
+  bool object_is_missing = false;   // unlike a 404 for its namespace, or from a proxy
+  bool content_is_refused = false;  // as invalid, as too large or by an admission policy
 };
 
 // One thread's connection to the API server.
@@ -58,6 +59,7 @@ class Connection {
                       Instant deadline, const http::LineHandler& on_line = nullptr,
                       const std::function<void()>& on_open = nullptr);
   void close() { client_.reset(); }
+  [[nodiscard]] bool is_cancelled() const { return cancel_ != nullptr && cancel_->raised(); }
 
  private:
   Credentials& credentials_;

@@ -4,6 +4,7 @@
 
 #include "base/json.hpp"
 #include "base/text.hpp"
+#include "kube/outcome.hpp"
 
 namespace leasehold::kube {
 namespace {
@@ -79,24 +80,24 @@ ObjectName fence_of(const ObjectName& lease) {
 }
 
 election::Replied claim_fence(const FenceNote& note, const ObjectName& fence,
-                              Connection& connection, Instant deadline) {
-  try {
-    Fence current{fence, connection, deadline};
-    // Even over our own name, so that a late note of our last release can't replace it.
-    if (!current.names(note.holder) || current.is_before(note.version)) current.write(note);
-    return current.probe();
-  } catch (const ApiError& refusal) {
-    return {.outcome = refusal.status < 500 ? Outcome::refused : Outcome::unknown,
-            .error = refusal.object_is_missing
-                         ? fmt::format("the admission fence is not in force: its ServiceAccount {} "
-                                       "is missing; install the chart, or remove --admission-fence",
-                                       fence.text())
-                         : refusal.what(),
-            .retry_after = refusal.retry_after};
-  } catch (const Error& error) {
-    connection.close();
-    return {.outcome = Outcome::unknown, .error = error.what()};
-  }
+                              Connection& connection, Instant deadline,
+                              const std::function<bool()>& still_holds) {
+  return outcome_of(connection, [&]() -> election::Replied {
+    try {
+      Fence current{fence, connection, deadline};
+      // What we have read predates the next holder's note, so our write can't replace that note.
+      if (!still_holds()) throw Error("the Lease ran out before the admission fence was read");
+      // Even over our own name, so that a late note of our last release can't replace it.
+      if (!current.names(note.holder) || current.is_before(note.version)) current.write(note);
+      return current.probe();
+    } catch (const ApiError& refusal) {
+      if (!refusal.object_is_missing) throw;
+      return {.outcome = Outcome::refused,
+              .error = fmt::format("the admission fence is not in force: its ServiceAccount {} "
+                                   "is missing; install the chart, or remove --admission-fence",
+                                   fence.text())};
+    }
+  });
 }
 
 void update_fence(const FenceNote& note, const ObjectName& fence, Connection& connection,

@@ -16,10 +16,11 @@ struct FenceNote {
   election::Version version = 0;
 };
 
-// For the holder, whose claim must last until the deadline. Writes the note, and is `done` only if
-// the policy is in force and has seen it. Every failure becomes an outcome.
+// For the holder. Writes the note, and is `done` only if the policy is in force and has seen it.
+// Every failure becomes an outcome.
 election::Replied claim_fence(const FenceNote& note, const ObjectName& fence,
-                              Connection& connection, Instant deadline);
+                              Connection& connection, Instant deadline,
+                              const std::function<bool()>& still_holds);
 
 // For any other pod. Writes the note unless a later one is there. Throws as Connection does.
 void update_fence(const FenceNote& note, const ObjectName& fence, Connection& connection,

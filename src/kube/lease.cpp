@@ -5,6 +5,7 @@
 #include "base/text.hpp"
 #include "kube/authorship.hpp"
 #include "kube/fence.hpp"
+#include "kube/outcome.hpp"
 
 namespace leasehold::kube {
 namespace {
@@ -37,24 +38,39 @@ void write_spec(Json& spec, const election::Request& request) {
   const std::string time = format_time(request.time);
   if (request.operation == Operation::acquire) {
     spec["acquireTime"] = time;
-    const std::int64_t before = std::max<std::int64_t>(number_field(spec, {"leaseTransitions"}), 0);
-    spec["leaseTransitions"] = request.base ? (before + 1) % INT32_MAX : 0;
+    spec["leaseTransitions"] =
+        request.base ? (std::max<std::int64_t>(request.base->transitions, 0) + 1) % INT32_MAX : 0;
   }
   spec["holderIdentity"] = request.holder;
   spec["leaseDurationSeconds"] = request.duration.count();
   spec["renewTime"] = time;
 }
 
-void write_annotations(Json& annotations, const election::Request& request) {
+void write_annotations(Json& annotations, const election::Request& request, History history) {
   if (annotations.is_null()) annotations = Json::object();
   if (request.clear_handover) annotations.erase(kHandoverTo);
   annotations.erase(kSettling);
   if (request.settling > 0s) annotations[kSettling] = std::to_string(request.settling.count());
-  if (const auto& transition = request.transition) {
-    annotations[kLastTransition] = fmt::format(
-        R"({{"from":{},"to":{},"reason":{},"time":"{}"}})", quote(excerpt(transition->from)),
-        quote(transition->to), quote(transition->reason), format_time(request.time));
+  if (history == History::dropped) {
+    annotations.erase(kLastTransition);
+  } else if (const auto& transition = request.transition) {
+    annotations[kLastTransition] = to_text(OrderedJson{{"from", excerpt(transition->from)},
+                                                       {"to", transition->to},
+                                                       {"reason", transition->reason},
+                                                       {"time", format_time(request.time)}});
   }
+}
+
+http::Response send_write(const election::Request& request, const ObjectName& name,
+                          Connection& connection, History history) {
+  // By default the field manager is the User-Agent, which a proxy may replace.
+  return connection.call(
+      request.base ? "update" : "create", name,
+      {.method = request.base ? "PUT" : "POST",
+       .target = fmt::format("{}?fieldManager={}",
+                             request.base ? name.path() : name.collection_path(), kFieldManager),
+       .body = encode_lease(request, name, history)},
+      request.deadline);
 }
 
 http::Response send(const election::Request& request, const ObjectName& name,
@@ -62,26 +78,30 @@ http::Response send(const election::Request& request, const ObjectName& name,
   if (request.operation == Operation::read) {
     return connection.call("get", name, {.target = name.path()}, request.deadline);
   }
-  http::Request write{.method = "PUT", .target = name.path(), .body = encode_lease(request, name)};
-  if (!request.base) {
-    write.method = "POST";
-    write.target = name.collection_path();
+  try {
+    return send_write(request, name, connection, History::kept);
+  } catch (const ApiError& refusal) {
+    if (!refusal.content_is_refused) throw;
+    // The annotations may be full, or a policy may forbid ours. History must not cost a term.
+    return send_write(request, name, connection, History::dropped);
   }
-  // By default it is the User-Agent, which a proxy may replace.
-  write.target += fmt::format("?fieldManager={}", kFieldManager);
-  return connection.call(request.base ? "update" : "create", name, std::move(write),
-                         request.deadline);
 }
 
-election::Replied judge(const ApiError& refusal, Operation operation) {
-  if (refusal.object_is_missing && operation == Operation::read)
-    return {.outcome = Outcome::absent};
-  if (operation != Operation::read && (refusal.object_is_missing || refusal.status == 409)) {
-    return {.outcome = Outcome::conflict};
+election::Replied read_or_write(const election::Request& request, const ObjectName& name,
+                                Connection& connection) {
+  try {
+    const http::Response response = send(request, name, connection);
+    return {.outcome = Outcome::done, .record = blaming("cannot use the API server's reply", [&] {
+                                        return decode_lease(parse_json(response.body), name);
+                                      })};
+  } catch (const ApiError& refusal) {
+    if (request.operation == Operation::read) {
+      if (refusal.object_is_missing) return {.outcome = Outcome::absent};
+    } else if (refusal.object_is_missing || refusal.status == 409) {
+      return {.outcome = Outcome::conflict};
+    }
+    throw;
   }
-  return {.outcome = refusal.status < 500 ? Outcome::refused : Outcome::unknown,
-          .error = refusal.what(),
-          .retry_after = refusal.retry_after};
 }
 
 }  // namespace
@@ -112,35 +132,29 @@ election::Record decode_lease(Json&& lease, const ObjectName& name) {
 }
 
 // The base's uid and resourceVersion go along. Without the uid, a PUT would undo a deletion.
-std::string encode_lease(const election::Request& request, const ObjectName& name) {
+std::string encode_lease(const election::Request& request, const ObjectName& name,
+                         History history) {
   Json lease = request.base
                    ? *static_cast<const Json*>(request.base->document.get())
                    : Json{{"metadata", {{"name", name.name}, {"namespace", name.namespace_name}}}};
   lease["apiVersion"] = "coordination.k8s.io/v1";
   lease["kind"] = "Lease";
   write_spec(lease["spec"], request);
-  write_annotations(lease["metadata"]["annotations"], request);
+  write_annotations(lease["metadata"]["annotations"], request, history);
   return to_text(lease);
 }
 
 election::Replied perform(const election::Request& request, const ObjectName& name,
                           Connection& connection) {
-  if (request.reconnect) connection.close();
-  if (request.operation == Operation::admit) {
-    return claim_fence({request.base->holder, request.base->version}, fence_of(name), connection,
-                       request.deadline);
+  if (request.operation != Operation::admit) {
+    return outcome_of(connection, [&] { return read_or_write(request, name, connection); });
   }
-  http::Response response;
-  try {
-    response = send(request, name, connection);
-    return {.outcome = Outcome::done, .record = decode_lease(parse_json(response.body), name)};
-  } catch (const ApiError& refusal) {
-    return judge(refusal, request.operation);
-  } catch (const Error& error) {
-    connection.close();
-    const char* context = response.status == 0 ? "" : "cannot use the API server's reply: ";
-    return {.outcome = Outcome::unknown, .error = std::string{context} + error.what()};
-  }
+  // The election abandons the request before it releases the Lease.
+  const auto still_holds = [&] {
+    return BootClock::now() < request.held_until && !connection.is_cancelled();
+  };
+  return claim_fence({request.holder, request.token}, fence_of(name), connection, request.deadline,
+                     still_holds);
 }
 
 Watch::Handlers lease_handlers(const ObjectName& name,

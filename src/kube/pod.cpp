@@ -41,11 +41,12 @@ std::vector<std::string> list_labelled_pods(const OwnPod& own, Connection& conne
 
 void set_label(const ObjectName& pod, const Label& label, bool present, Connection& connection,
                Instant deadline) {
+  Json patch;
+  patch["metadata"]["labels"][label.key] = present ? Json(label.value) : Json(nullptr);
   connection.call("patch", pod,
                   {.method = "PATCH",
                    .target = pod.path(),
-                   .body = fmt::format(R"({{"metadata":{{"labels":{{{}:{}}}}}}})", quote(label.key),
-                                       present ? quote(label.value) : "null"),
+                   .body = to_text(patch),
                    .content_type = "application/merge-patch+json"},
                   deadline);
 }

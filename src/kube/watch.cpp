@@ -10,6 +10,7 @@ namespace leasehold::kube {
 namespace {
 
 constexpr int kGone = 410;
+constexpr int kMostTimeouts = 3;
 
 }  // namespace
 
@@ -19,7 +20,8 @@ Watch::Watch(Credentials& credentials, ObjectName object, Timing timing, Handler
       selection_(object_.collection_path() +
                  "?fieldSelector=" + http::escape("metadata.name=" + object_.name)),
       timing_(timing),
-      handlers_(std::move(handlers)) {}
+      handlers_(std::move(handlers)),
+      timeout_(timing.request_timeout) {}
 
 void Watch::run() {
   Backoff backoff{timing_.longest_backoff};
@@ -34,12 +36,16 @@ void Watch::run() {
       retry_after = std::min(refusal.retry_after, timing_.longest_retry_after);
     } catch (const Error& failure) {
       error = failure.what();
+      // The first try is short, in case the server hangs. It may only be slow, though.
+      timeout_ =
+          std::min(timeout_ + timing_.request_timeout, kMostTimeouts * timing_.request_timeout);
     }
 
     // Every watch ends some day. Only one that can't be kept open is trouble.
     const Instant now = BootClock::now();
     if (replace_.raised() || opened_at_ < now - timing_.longest_backoff) {
       backoff.reset();
+      timeout_ = timing_.request_timeout;
     } else {
       if (!error.empty()) handlers_.on_health(error);
       (void)replace_.wait(now + std::max(backoff.next(), retry_after));
@@ -50,8 +56,8 @@ void Watch::run() {
 }
 
 std::uint64_t Watch::list() {
-  const auto reply = connection_.call("list", object_, {.target = selection_},
-                                      BootClock::now() + timing_.request_timeout);
+  const auto reply =
+      connection_.call("list", object_, {.target = selection_}, BootClock::now() + timeout_);
   Json listed;
   const std::uint64_t version = blaming("cannot use the API server's list", [&] {
     listed = parse_json(reply.body);
@@ -73,7 +79,7 @@ void Watch::watch(std::uint64_t from) {
       "watch", object_,
       {.target = fmt::format("{}&watch=true&allowWatchBookmarks=true&resourceVersion={}",
                              selection_, from)},
-      BootClock::now() + timing_.request_timeout,
+      BootClock::now() + timeout_,
       [&](std::string_view line) { return dispatch_watch_line(line, handlers_); },
       [&] {
         opened_at_ = BootClock::now();

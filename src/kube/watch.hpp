@@ -39,6 +39,7 @@ class Watch {
   std::string selection_;
   Timing timing_;
   Handlers handlers_;
+  Duration timeout_;
   Instant opened_at_ = kNever;
 };
 

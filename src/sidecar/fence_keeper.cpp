@@ -26,21 +26,26 @@ FenceKeeper::FenceKeeper(const kube::ObjectName& lease, kube::Watch::Timing timi
 void FenceKeeper::run() {
   bool is_behind = false;
   while (true) {
-    if (changed_.wait(BootClock::now() + kFenceCheckPeriod)) {
+    const bool has_changed = changed_.wait(BootClock::now() + kFenceCheckPeriod);
+    if (has_changed) {
       std::this_thread::sleep_for(kHolderHeadStart);
       changed_.lower();
       is_behind = true;
     }
-    const election::Token term = election_.submit(election::Tick{}).status().role.token;
+    const election::Token term = present_term();
     std::unique_lock lock{mutex_};
     const kube::FenceNote note = latest_;
     lock.unlock();
-    if (term != 0) {
+    if (term == 0) {
+      if (is_behind) is_behind = !update_as_follower(note);
+    } else if (!has_changed) {  // a new term has just been admitted
       check_as_leader({note.holder, term});
-    } else if (is_behind) {
-      is_behind = !update_as_follower(note);
     }
   }
+}
+
+election::Token FenceKeeper::present_term() {
+  return election_.submit(election::Tick{}).status().role.token;
 }
 
 void FenceKeeper::see(std::string_view holder, election::Version version) {
@@ -53,14 +58,14 @@ void FenceKeeper::see(std::string_view holder, election::Version version) {
 void FenceKeeper::check_as_leader(const kube::FenceNote& note) {
   const Instant give_up_at = BootClock::now() + kFenceLag;
   for (Backoff backoff{10ms, kFenceLag};; std::this_thread::sleep_for(backoff.next())) {
-    const api::View view = election_.submit(election::Tick{});
-    if (view.status().role.token != note.version) return;
-    const Instant deadline =
-        std::min(view.now + timing_.request_timeout, view.status().valid_until);
-    const election::Replied reply = claim_fence(note, fence_, connection_, deadline);
+    const auto still_leads = [&] { return present_term() == note.version; };
+    if (!still_leads()) return;
+    const Instant now = BootClock::now();
+    const election::Replied reply =
+        claim_fence(note, fence_, connection_, now + timing_.request_timeout, still_leads);
     // An API server that doesn't answer says nothing of the fence.
     if (reply.outcome == election::Outcome::unknown || reply.retry_after > 0s) return;
-    if (reply.outcome == election::Outcome::done || view.now >= give_up_at) {
+    if (reply.outcome == election::Outcome::done || now >= give_up_at) {
       election_.submit(election::FenceChecked{reply.error});
       return;
     }

@@ -22,6 +22,8 @@ class FenceKeeper {
   void see(std::string_view holder, election::Version version);
 
  private:
+  // 0 if there is none.
+  election::Token present_term();
   void check_as_leader(const kube::FenceNote& note);
   // False if it must be tried again.
   bool update_as_follower(const kube::FenceNote& note);

@@ -4,9 +4,11 @@
 
 #include <algorithm>
 #include <array>
+#include <nlohmann/json.hpp>
 
 #include "base/background.hpp"
 #include "base/fd.hpp"
+#include "base/json.hpp"
 #include "base/limits.hpp"
 #include "base/text.hpp"
 
@@ -26,14 +28,16 @@ bool is_plain_word(std::string_view text) {
 std::string format_line(bool json, Level level, const char* message, const Log::Fields& fields) {
   const std::string time = format_time(wall_now());
   const char* level_name = kLevelNames.at(static_cast<int>(level));
-  std::string line =
-      json ? fmt::format(R"({{"time":"{}","level":"{}","msg":{})", time, level_name, quote(message))
-           : fmt::format("{} {:5} {}", time, level_name, message);
-  for (const auto& [name, value] : fields) {
-    line += json ? fmt::format(R"(,"{}":{})", name, quote(value))
-                 : fmt::format(" {}={}", name, is_plain_word(value) ? value : quote(value));
+  if (json) {
+    OrderedJson record{{"time", time}, {"level", level_name}, {"msg", message}};
+    for (const auto& [name, value] : fields) record[name] = value;
+    return to_text(record) + "\n";
   }
-  return line + (json ? "}\n" : "\n");
+  std::string line = fmt::format("{} {:5} {}", time, level_name, message);
+  for (const auto& [name, value] : fields) {
+    line += fmt::format(" {}={}", name, is_plain_word(value) ? value : quote(value));
+  }
+  return line + "\n";
 }
 
 void write_all(std::string_view text) {

@@ -26,8 +26,8 @@ MUTANTS = [
     Mutant(
         "validity from the send time",
         "lease_client.cpp",
-        "claim_.confirm(written, sent.at,",
-        "claim_.confirm(written, now,",
+        "claim_.confirm(sent, written);",
+        "Sent late = sent; late.at = now; claim_.confirm(late, written);",
     ),
     Mutant(
         "validity for the deadline, not the duration",
@@ -45,13 +45,13 @@ MUTANTS = [
         "a read never extends a term",
         "lease_client.cpp",
         "pacer_.read_succeeded();",
-        "pacer_.read_succeeded(); if (claim_stands()) claim_.confirm(*view_.record(), now, 1h);",
+        "pacer_.read_succeeded(); if (claim_stands()) claim_.confirm(sent, *view_.record());",
     ),
     Mutant(
         "the token is the write's version",
         "machine.cpp",
-        "begin_term(claim.version(),",
-        "begin_term(claim.version() - std::stoull(claim.uid()),",
+        ".token = self_.lease.claim().version(),",
+        ".token = self_.lease.claim().version() - std::stoull(self_.lease.claim().uid()),",
     ),
     Mutant(
         "twins are two candidates",
@@ -182,7 +182,7 @@ MUTANTS = [
         "machine.cpp",
         "self_.tenure.finish_drain();",
         "if (self_.lease.claim().version() && self_.view().held(now)"
-        " && !self_.lease.pacer().busy())"
+        ")"
         " self_.lease.send({now}, draft_request(self_, Operation::release), {}, effects_);"
         " self_.tenure.finish_drain();",
     ),
@@ -190,8 +190,8 @@ MUTANTS = [
     Mutant(
         "renewal while draining",
         "plan.cpp",
-        "{Operation::renew, renewal, Awaiting::nothing}",
-        "{Operation::renew, self.tenure.drains() ? kNever : renewal, Awaiting::nothing}",
+        "renewal, Awaiting::nothing,",
+        "self.tenure.drains() ? kNever : renewal, Awaiting::nothing,",
     ),
     Mutant(
         "no drain timeout under an attached app",
@@ -327,16 +327,40 @@ MUTANTS = [
     Mutant(
         "the wait for the admission fence",
         "machine.cpp",
-        "if (self_.settings.admission_fence)",
-        "if (false)",
+        "if (!self_.settings.admission_fence)",
+        "if (true)",
     ),
     Mutant(
-        "silence after unconfirmed writes", "pacer.cpp", "quiet_until_ = now + quiet_ +", "(void)"
+        "silence after unconfirmed writes", "quiet_spell.cpp", "until_ = now + next_ +", "(void)"
     ),
     Mutant(
         "a drain that nobody can confirm times out",
         "app.cpp",
         "if (is_attached) grants_.stop_relying_on_earlier",
         "(void)",
+    ),
+    Mutant(
+        "a change of holder abandons earlier writes",
+        "lease_client.cpp",
+        "operation == Operation::acquire || operation == Operation::release",
+        "false",
+    ),
+    Mutant(
+        "a late answer is no confirmation",
+        "lease_client.cpp",
+        "if (!is_too_slow()) quiet_",
+        "quiet_",
+    ),
+    Mutant(
+        "requests in flight are bounded",
+        "in_flight.cpp",
+        "requests_.size() < kMostRequests",
+        "true",
+    ),
+    Mutant(
+        "an admission ends with its requests",
+        "machine.cpp",
+        "self_.lease.stop_asking_for_admission(effects_);",
+        "",
     ),
 ]

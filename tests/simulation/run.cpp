@@ -152,8 +152,16 @@ std::vector<Run::Fault> Run::faults() {
       {"lossy link",
        link({.lost_requests = 30, .lost_replies = 30, .lost_events = 30, .longest_delay = 1s})},
       {"slow link", link({.longest_delay = 2 * duration})},
+      {"steady delays",
+       [this](Pod& pod, Duration span) {
+         const auto some = [&] { return random_.up_to(random_.percent(60) ? span / 2 : 0s); };
+         spoil_link(pod, span,
+                    {.request_delay = some(), .reply_delay = some(), .event_delay = some()});
+       }},
+      {"late replies", link({.lost_write_replies = 30, .reply_delay = duration * 3 / 10})},
       {"stale reads", link({.lost_write_replies = 30, .lost_events = 50, .stale_reads = 80})},
       {"throttled", link({.throttled = 60})},
+      {"connections refused", link({.refused = 90})},
       {"API server down",
        [this](Pod&, Duration span) {
          for (Pod& pod : pods_) spoil_link(pod, span, {.lost_requests = 100, .lost_events = 100});
@@ -223,9 +231,13 @@ void Run::await_recovery(Result& result) {
   const bool one_stays_broken = random_.percent(25);
   if (one_stays_broken) {
     Pod& victim = pick_victim();
-    victim.sidecar.link = {.lost_write_replies = 100};
+    const Duration deadline =
+        victim.sidecar.clocks.in_true_time(victim.sidecar.settings.renew_deadline);
+    victim.sidecar.link = random_.percent(50)
+                              ? Link{.lost_write_replies = 100}
+                              : Link{.reply_delay = deadline * 6 / 10 + random_.up_to(deadline)};
     victim.disturb(Time::max());
-    world_.trace(victim.sidecar.name, "stays broken: its writes land unconfirmed");
+    world_.trace(victim.sidecar.name, "stays broken: its replies are lost or late");
   }
   const Time healed_at = world_.now();
   world_.trace("", "HEALED");
@@ -241,7 +253,8 @@ void Run::await_recovery(Result& result) {
 
 void Run::spoil_link(Pod& pod, Duration span, const Link& link) {
   pod.sidecar.link = link;
-  pod.disturb(world_.now() + span + link.longest_delay);
+  pod.disturb(world_.now() + span + link.longest_delay + link.request_delay + link.reply_delay +
+              link.event_delay);
   world_.after(span, [this, &pod] {
     if (!healed_) pod.sidecar.link = {};
   });

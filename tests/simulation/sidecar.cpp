@@ -33,7 +33,7 @@ void Sidecar::kill() {
   status_ = {};
   frozen_until_ = {};
   wake_at_ = kNever;
-  awaited_request_ = 0;
+  awaited_.clear();
   watching_ = false;
   watched_version_ = 0;
   confirmed_landing_ = Time::min();
@@ -61,7 +61,8 @@ bool Sidecar::feed(const election::Event& event) {
   if (term != 0 && status_.role.state == election::State::draining) on_drain(term);
 
   if (effects.keep) settings.memory = *effects.keep;
-  if (effects.request) send(*effects.request);
+  for (const election::RequestId id : effects.abandoned) awaited_.erase(id);
+  for (const election::Request& request : effects.requests) send(request);
   if (effects.replace_watch) open_watch();
   if (effects.exit) deliver(0s, on_exit);
   if (effects.wake_at < wake_at_) {
@@ -89,47 +90,52 @@ void Sidecar::deliver(Duration delay, std::function<void()> action) {
 
 void Sidecar::on_store_change(const election::Seen& seen) {
   if (!watching_ || world_.random.percent(link.lost_events)) return;
-  deliver(delay(),
+  deliver(delay() + link.event_delay,
           [this, index = seen.version - 1] { feed_from_watch(store_.history().at(index), false); });
 }
 
 void Sidecar::send(const election::Request& request) {
   Random& random = world_.random;
-  if (awaited_request_ != 0) throw Violation("{} has two requests in flight", name);
+  awaited_.insert(request.id);
+  ++requests_sent_;
+  if (awaited_.size() > election::kMostRequests) {
+    throw Violation("{} has too many requests in flight", name);
+  }
   if (request.operation == Operation::release) on_release();
-  const std::uint64_t number = awaited_request_ = ++requests_;
-  world_.trace(name, "sends {} on version {}", name_of(request.operation),
+  const election::RequestId number = request.id;
+  world_.trace(name, "sends #{} {} on version {}", number, name_of(request.operation),
                request.base ? request.base->version : 0);
   deliver(clocks.when(request.deadline) - world_.now(),
           [this, number] { finish_request(number, {.error = "timed out"}, Time::min()); });
   if (random.percent(link.lost_requests)) return;
 
   // It travels on, even if its sender gives up or dies.
-  world_.after(delay(), [this, &random, number, request] {
-    const bool is_write =
-        request.operation != Operation::read && request.operation != Operation::admit;
+  world_.after(delay() + link.request_delay, [this, &random, number, request, process = process_] {
+    const bool is_write = election::is_write(request.operation);
     election::Replied reply;
     if (random.percent(link.throttled)) {
       reply = {.outcome = Outcome::refused, .error = "429", .retry_after = random.any_scale(1min)};
+    } else if (random.percent(link.refused)) {
+      reply = {.error = "connection refused"};
     } else {
       reply =
           request.operation == Operation::read ? Store::read(read_store()) : store_.serve(request);
     }
     if (random.percent(link.lost_replies) || (is_write && random.percent(link.lost_write_replies)))
       return;
+    if (process != process_) return;
     const Time landed = is_write && reply.outcome == Outcome::done ? world_.now() : Time::min();
-    deliver(delay(), [this, number, reply = std::move(reply), landed] {
+    deliver(delay() + link.reply_delay, [this, number, reply = std::move(reply), landed] {
       finish_request(number, reply, landed);
     });
   });
 }
 
-void Sidecar::finish_request(std::uint64_t number, const election::Replied& reply,
-                             Time landed_write) {
-  if (number != awaited_request_) return;
-  awaited_request_ = 0;
+void Sidecar::finish_request(election::RequestId id, election::Replied reply, Time landed_write) {
+  if (awaited_.erase(id) == 0) return;
+  reply.id = id;
   confirmed_landing_ = std::max(confirmed_landing_, landed_write);
-  world_.trace(name, "gets {} {}",
+  world_.trace(name, "gets #{} {} {}", id,
                std::array{"done", "absent", "conflict", "refused", "unknown"}.at(
                    static_cast<int>(reply.outcome)),
                reply.record ? reply.record->version : 0);
@@ -140,7 +146,7 @@ void Sidecar::finish_request(std::uint64_t number, const election::Replied& repl
 // A list, and then the changes since.
 void Sidecar::open_watch() {
   watching_ = false;
-  deliver(delay(), [this, watch = ++watches_] {
+  deliver(delay() + link.request_delay, [this, watch = ++watches_] {
     if (watch != watches_) return;
     if (world_.random.percent(std::max(link.lost_requests, link.lost_replies))) {
       deliver(settings.request_timeout(), [this, watch] {
@@ -151,11 +157,12 @@ void Sidecar::open_watch() {
       return;
     }
     watching_ = true;
-    deliver(delay(), [this, listed = read_store(), missed = store_.current().version] {
-      feed_from_watch(listed, true);
-      feed(election::WatchChanged{});
-      if (missed != listed.version) on_store_change(store_.history().at(missed - 1));
-    });
+    deliver(delay() + link.event_delay,
+            [this, listed = read_store(), missed = store_.current().version] {
+              feed_from_watch(listed, true);
+              feed(election::WatchChanged{});
+              if (missed != listed.version) on_store_change(store_.history().at(missed - 1));
+            });
   });
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "election/elector.hpp"
 #include "store.hpp"
 #include "world.hpp"
@@ -14,7 +16,12 @@ struct Link {
   int lost_events = 0;
   int stale_reads = 0;
   int throttled = 0;
+  int refused = 0;
   Duration longest_delay = 5ms;
+  // Steady delays on top of that.
+  Duration request_delay{};
+  Duration reply_delay{};
+  Duration event_delay{};
 };
 
 // The production state machine in a process that can be frozen, killed and started again.
@@ -41,6 +48,8 @@ class Sidecar {
   [[nodiscard]] Time confirmed_write_landed_at() const { return confirmed_landing_; }
   [[nodiscard]] const election::Seen& newest_seen() const { return newest_seen_; }
 
+  [[nodiscard]] int requests_sent() const { return requests_sent_; }
+
   const std::string name;
   election::Settings settings;
   Clocks clocks;
@@ -52,7 +61,7 @@ class Sidecar {
 
  private:
   void send(const election::Request& request);
-  void finish_request(std::uint64_t number, const election::Replied& reply, Time landed_write);
+  void finish_request(election::RequestId id, election::Replied reply, Time landed_write);
   void open_watch();
   void feed_from_watch(election::Seen seen, bool is_listed);
   void note(const std::optional<election::Record>& record);
@@ -66,8 +75,8 @@ class Sidecar {
   std::uint64_t process_ = 0;
   Time frozen_until_{};
   Instant wake_at_ = kNever;
-  std::uint64_t requests_ = 0;
-  std::uint64_t awaited_request_ = 0;
+  std::set<election::RequestId> awaited_;
+  int requests_sent_ = 0;
   std::uint64_t watches_ = 0;
   bool watching_ = false;
   election::Version watched_version_ = 0;

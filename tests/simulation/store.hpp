@@ -23,15 +23,15 @@ class Store {
     using election::Operation, election::Outcome;
     const auto& record = current().record;
     if (request.operation == Operation::read) return read(current());
+    if (request.operation == Operation::admit) {
+      if (policy_version >= request.token) return {.outcome = Outcome::done};
+      return {.outcome = Outcome::refused, .error = "not admitted"};
+    }
     const auto& base = request.base;
     if (base ? !record || record->version != base->version : record.has_value()) {
       return {.outcome = Outcome::conflict};
     }
-    if (request.operation != Operation::admit) {
-      write(request, author);
-    } else if (policy_version != record->version) {
-      return {.outcome = Outcome::refused, .error = "not admitted"};
-    }
+    write(request, author);
     return read(current());
   }
 

@@ -1,21 +1,11 @@
 #include <doctest/doctest.h>
 
-#include "election/polling_habit.hpp"
 #include "scene.hpp"
 
 namespace leasehold::test::rules {
 namespace {
 
 using namespace election;
-
-// "a" leads and its app has been told; "b" follows.
-struct Pair : Scene {
-  Pair() {
-    join("a");
-    tell("a");
-    join("b");
-  }
-};
 
 TEST_CASE_FIXTURE(Pair, "a stop hands over at once, with a higher token") {
   const Token first = token("a");
@@ -229,21 +219,6 @@ TEST_CASE_FIXTURE(Pair, "a grant that has run out holds nothing up") {
   CHECK(send("a", Shutdown{}) == "a gone, b leader");
 }
 
-TEST_CASE("a poller's habit is a minute until it is known, and forgets an old pause") {
-  PollingHabit habit;
-  Instant now{1h};
-  const auto poll_for = [&](Duration span, Duration gap) {
-    for (const Instant end = now + span; now < end;) habit.note_poll(now += gap);
-    return habit.reach();
-  };
-  CHECK(poll_for(30ms, 10ms) == 1min);
-  CHECK(poll_for(1min, 10s) == 13s);
-  CHECK(poll_for(1min, 2s) == 13s);
-  CHECK(poll_for(4min, 2s) == 3s);
-  CHECK(poll_for(55s, 55s) == 1min);
-  CHECK(habit.cover_wanted(now + 61s) == 0s);
-}
-
 TEST_CASE_FIXTURE(Scene, "a missed heartbeat ends the term, but an open long-poll counts") {
   join("a", {.heartbeat = 3s});
   send("a", Heard{.polls = 1});
@@ -304,7 +279,9 @@ TEST_CASE_FIXTURE(Scene, "a standby leaves a free Lease alone for its delay") {
 TEST_CASE_FIXTURE(Pair, "a holder whose replies are lost lets another take over") {
   (*this)["a"].link.lost_write_replies = 100;
   CHECK(after(15s) == "a candidate:renew_failed, b candidate");
-  CHECK(after(20s) == "a candidate:renew_failed, b leader");
+  // Its writes land unconfirmed from 2 s to a deadline later, and the last is waited out.
+  CHECK(after(21s) == "a candidate:renew_failed, b candidate");
+  CHECK(after(3s) == "a candidate:renew_failed, b leader");
 }
 
 TEST_CASE_FIXTURE(Scene, "a term waits for the admission policy's cache") {

@@ -16,11 +16,12 @@ class Scene {
     };
   }
 
-  std::string join(const std::string& name, election::Settings settings = {}) {
+  std::string join(const std::string& name, election::Settings settings = {},
+                   simulation::Link link = {.longest_delay = 0s}) {
     if (settings.identity.empty()) settings.identity = name;
     settings.assume_new = assume_new;
     auto& sidecar = sidecars_.emplace_back(world_, store, name, settings, simulation::Clocks{});
-    sidecar.link.longest_delay = 0s;
+    sidecar.link = link;
     sidecar.on_status = sidecar.on_release = [] {};
     sidecar.on_exit = [&sidecar] { sidecar.kill(); };
     sidecar.start(false);
@@ -64,10 +65,20 @@ class Scene {
 
   simulation::Store store;
   bool assume_new = true;
+  std::vector<std::string> trace;  // to print when a transcript surprises
 
  private:
-  simulation::World world_{1, nullptr};
+  simulation::World world_{1, &trace};
   std::deque<simulation::Sidecar> sidecars_;
+};
+
+// "a" leads and its app has been told; "b" follows.
+struct Pair : Scene {
+  Pair() {
+    join("a");
+    tell("a");
+    join("b");
+  }
 };
 
 }  // namespace leasehold::test
