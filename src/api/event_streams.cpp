@@ -2,7 +2,6 @@
 
 #include "api/query.hpp"
 #include "api/telling.hpp"
-#include "base/limits.hpp"
 
 namespace leasehold::api {
 namespace {
@@ -56,16 +55,20 @@ class EventStreams::Stream : public std::enable_shared_from_this<Stream> {
       return;
     }
     const Duration pause = repeats() ? streams_.formatter_.settings().retry_period : kKeepAlive;
-    streams_.room_.await(
-        exchange_, view,
-        {.deadline = view.now + pause, .is_over = [this](const View& v) { return has_news(v); }},
-        [self = shared_from_this()](const View& latest) { self->run(latest); });
+    const auto is_over = [this](const View& latest) {
+      return is_detached(latest) || (has_news(latest) && !exchange_.is_backed_up());
+    };
+    streams_.room_.await(exchange_, view, {.deadline = view.now + pause, .is_over = is_over},
+                         [self = shared_from_this()](const View& latest) { self->run(latest); });
   }
 
   // Sends an event or a keep-alive, and brings the view up to date. False if nothing may be sent.
   bool send_next(View& view) {
     // A client that has gone must not count as told.
     if (exchange_.client_has_hung_up() || has_moved_on(view)) return false;
+    // One that doesn't read misses events, and keeps its place. To drop it would not even free its
+    // memory, since a Unix socket's unread bytes stay on the sender's account.
+    if (exchange_.is_backed_up()) return true;
     if (!repeats() && !has_news(view)) {
       exchange_.send(": keep-alive\n\n");
       return true;
@@ -126,8 +129,6 @@ void EventStreams::attach(http::Exchange& exchange, const election::Start& start
   const std::uint64_t attachment = view.status().attachment;
   auto guard = std::make_shared<DetachGuard>(election_, exchange, attachment, lifeline);
   latest_attachment_ = guard;
-  // To drop it would end the term, so an app that pauses gets more slack than other clients.
-  exchange.set_send_buffer(limits::kAttachmentSendBuffer);
   std::make_shared<Stream>(*this, exchange, start.owner, attachment, std::move(guard))->begin(view);
 }
 

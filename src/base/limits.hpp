@@ -18,10 +18,9 @@ inline constexpr Duration kIdleConnection = 2min;
 inline constexpr Duration kLongestWait = 5min;
 inline constexpr int kWaiters = 1024;
 inline constexpr int kSpareConnections = 256;  // beyond the waiters, so that /fence gets through
-// For each connection. The kernel doubles these, and charges what is in use to our memory limit.
-inline constexpr int kReceiveBuffer = 4 * kKiB;
-inline constexpr int kSendBuffer = 8 * kKiB;
-inline constexpr int kAttachmentSendBuffer = 128 * kKiB;  // there is only one
+// For each connection and direction. The kernel doubles it, and charges what is in use to our
+// memory limit.
+inline constexpr int kSocketBuffer = 4 * kKiB;
 
 inline constexpr std::size_t kOwnerName = 128;
 inline constexpr std::size_t kOwners = 32;  // told apart at one time

@@ -21,7 +21,8 @@ std::uint32_t Connection::interest() const {
     case State::sending:
       return EPOLLOUT;
     case State::suspended:
-      return has_hung_up_ ? 0U : EPOLLRDHUP;  // epoll would report the same hang-up for ever
+      if (has_hung_up_) return 0;  // epoll would report the same hang-up for ever
+      return peer_.has_unsent() ? EPOLLRDHUP | EPOLLOUT : EPOLLRDHUP;
     case State::closed:
       return 0;
     default:
@@ -46,7 +47,9 @@ void Connection::on_ready() {
   if (state_ == State::sending) {
     peer_.flush();
   } else if (state_ == State::suspended) {
-    has_hung_up_ = should_resume_ = true;
+    if (peer_.has_unsent()) peer_.flush();
+    has_hung_up_ = peer_.has_hung_up();
+    should_resume_ = true;
   } else if (!peer_.receive()) {
     enter(State::closed);
     return;
@@ -71,7 +74,7 @@ void Connection::on_deadline() {
 }
 
 void Connection::on_wake() {
-  if (!is_suspended()) return;
+  if (state_ != State::suspended) return;
   should_resume_ = true;
   advance();
 }
@@ -94,12 +97,12 @@ void Connection::advance() {
 // Does the next thing that needs no waiting.
 Connection::State Connection::step() {
   if (peer_.has_failed()) return State::closed;
-  if (peer_.has_unsent()) return State::sending;
-  if (!exchange_) return take_request();
-  if (exchange_->is_suspended()) {
+  if (exchange_ && exchange_->is_suspended()) {
     if (!std::exchange(should_resume_, false)) return State::suspended;
     return handle([&] { exchange_->resume(); });
   }
+  if (peer_.has_unsent()) return State::sending;
+  if (!exchange_) return take_request();
   const bool stays_open = exchange_->keeps_connection();
   exchange_.reset();
   if (stays_open) return State::handling;

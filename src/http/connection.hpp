@@ -7,7 +7,7 @@
 
 namespace leasehold::http {
 
-// Takes one client's requests in turn. It reads and handles nothing while an answer is still
+// Takes one client's requests in turn. It takes no new one while an answer is still
 // unsent, which bounds its buffers, and every state has a deadline.
 class Connection {
  public:
@@ -26,7 +26,7 @@ class Connection {
   [[nodiscard]] bool is_closed() const { return state_ == State::closed; }
   [[nodiscard]] bool is_answering() const { return exchange_.has_value(); }
   // Since when it has been of no use to a handler; kNever while it is.
-  [[nodiscard]] Instant idle_since() const { return is_suspended() ? kNever : since_; }
+  [[nodiscard]] Instant idle_since() const { return state_ == State::suspended ? kNever : since_; }
 
  private:
   enum class State : std::uint8_t {
@@ -34,12 +34,11 @@ class Connection {
     receiving,  // part of a request is here
     handling,
     suspended,
-    sending,    // the client isn't taking its answer
+    sending,    // the client isn't taking the rest of its answer
     lingering,  // closing with input unread would reset the connection, and could lose the answer
     closed,
   };
 
-  [[nodiscard]] bool is_suspended() const { return exchange_ && exchange_->is_suspended(); }
   void enter(State state);
   void advance();
   State step();

@@ -23,12 +23,14 @@ class Exchange {
 
   // A stream is the last response on its connection.
   void begin_stream(const char* content_type);
+  // To keep memory bounded, send nothing more while the stream is backed up.
   void send(std::string_view bytes);
+  [[nodiscard]] bool is_backed_up() const { return peer_.has_unsent(); }
   void end_stream();
 
-  // Calls `resume` once: at the deadline, when the client hangs up, or when the server is woken,
-  // but not before all that was sent has left. If the connection is dropped first, `resume` is
-  // destroyed instead, while the socket is still open. So clean up in destructors.
+  // Calls `resume` once: at the deadline, when the client hangs up, when the stream is no longer
+  // backed up, or when the server is woken. If the connection fails first, `resume` is destroyed
+  // instead, while the socket is still open. So clean up in destructors.
   void suspend(Instant deadline, std::function<void()> resume);
   // As Server::wake.
   void wake_server() const { wake_.raise(); }
@@ -38,8 +40,6 @@ class Exchange {
   [[nodiscard]] bool client_has_closed() const {
     return progress_ != Progress::finished && peer_.has_closed();
   }
-  // Lets this client fall further behind in its reading before it is dropped.
-  void set_send_buffer(int bytes) const { peer_.set_send_buffer(bytes); }
 
   // The connection's side.
   [[nodiscard]] bool is_suspended() const { return resume_ != nullptr; }

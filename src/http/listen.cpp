@@ -47,7 +47,7 @@ Fd listen_on_one(const Address& address, mode_t socket_file_mode) {
   set_option(socket, SOL_SOCKET, SO_REUSEADDR, 1);
   set_option(socket, IPPROTO_IPV6, IPV6_V6ONLY, 0);
   // Here, since TCP promises the client a window before we accept it.
-  set_option(socket, SOL_SOCKET, SO_RCVBUF, limits::kReceiveBuffer);
+  set_option(socket, SOL_SOCKET, SO_RCVBUF, limits::kSocketBuffer);
   if (bind(socket.get(), resolved.get(), resolved.length) != 0 ||
       (is_file && chmod(address.socket_path.c_str(), socket_file_mode) != 0) ||
       listen(socket.get(), SOMAXCONN) != 0) {

@@ -12,7 +12,9 @@
 
 namespace leasehold::http {
 
-Peer::Peer(Fd socket) : socket_(std::move(socket)) { set_send_buffer(limits::kSendBuffer); }
+Peer::Peer(Fd socket) : socket_(std::move(socket)) {
+  set_option(socket_, SOL_SOCKET, SO_SNDBUF, limits::kSocketBuffer);
+}
 
 bool Peer::receive() {
   std::array<char, 2 * limits::kKiB> block;
@@ -38,8 +40,6 @@ void Peer::flush() {
   if (count < 0 && errno != EAGAIN) failure_ = errno;
   if (count > 0) unsent_.erase(0, count);
 }
-
-void Peer::set_send_buffer(int bytes) const { set_option(socket_, SOL_SOCKET, SO_SNDBUF, bytes); }
 
 void Peer::stop_sending() const { shutdown(socket(), SHUT_WR); }
 

@@ -22,7 +22,6 @@ class Peer {
   void flush();
   [[nodiscard]] bool has_unsent() const { return !unsent_.empty(); }
   [[nodiscard]] bool has_failed() const { return failure_ != 0; }
-  void set_send_buffer(int bytes) const;
 
   // Tells the other end that nothing more will come.
   void stop_sending() const;

@@ -7,6 +7,7 @@ import os
 import random
 import socket
 import struct
+import tempfile
 import time
 from pathlib import Path
 
@@ -37,6 +38,10 @@ REFUSALS = [
 
 def open_files(sidecar):
     return len(list(Path(f"/proc/{sidecar.process.pid}/fd").iterdir()))
+
+
+def thread_count(sidecar):
+    return len(list(Path(f"/proc/{sidecar.process.pid}/task").iterdir()))
 
 
 @pytest.mark.core
@@ -103,17 +108,21 @@ def test_a_slow_request_is_cut_off_however_steadily_it_drips(box):
 
 def test_a_full_house_of_waiters_starves_nothing(box):
     a = box.leader("a", ops_flag())
-    status = a.get("/leader")
+    status = a.post("/start")  # or the attachment below would change the revision
     poll = f"/status?after={status['revision']}&wait=5m"
+    threads = thread_count(a)
     waiters = [box.enter_context(a.send("GET", poll)) for _ in range(MAX_WAITERS)]
     eventually(lambda: a.ops.metrics()["leasehold_waiting_clients"] == MAX_WAITERS, "all to wait")
+    assert thread_count(a) == threads
 
     for path in (poll, "/sse", "/stop?wait=1m"):
         assert a.get(path).problem == (503, "too_many_waiters")
     box.wait_for_renewals(2)
     assert a.get("/fence")["token"] == status["token"]
     assert a.get("/healthz").status == 200
-    assert a.post("/stop?rejoin=false&wait=20s").json == {"released": True}
+    with a.send("POST", "/start?attach=true") as attachment:
+        assert attachment.event()["token"] == status["token"]
+        assert a.post("/stop?rejoin=false&wait=20s").json == {"released": True}
     assert not any(waiter.reply()["leader"] for waiter in waiters)
 
 
@@ -164,6 +173,64 @@ def test_a_client_that_never_reads_holds_up_nobody(box):
         with contextlib.suppress(TimeoutError, ConnectionError):
             sock.sendall((HEAD + b"\r\n") * 1_000_000)
         a.stays(FAST.deadline + 0.5, token=token)
+
+
+def back_up(box, sidecar, request):
+    """Opens a stream, and leaves it unread until the kernel takes no more of it."""
+    call = Call(sidecar.connect(), request.split()[0], f"{request} HTTP/1.1\r\n\r\n".encode())
+    sizes = [0]
+
+    def is_full():
+        box.wait_for_renewals(2)
+        sizes.append(len(call.socket.recv(1 << 20, socket.MSG_PEEK)))
+        return sizes[-1] == sizes[-2]
+
+    eventually(is_full, "the stream to back up")
+    return box.enter_context(call)
+
+
+@pytest.fixture
+def brisk(box):
+    """A leader that sends many events, on a Unix socket, where few of them fit."""
+    directory = box.enter_context(tempfile.TemporaryDirectory())  # short enough for a socket
+    return box.leader("a", f"--listen=unix:{directory}/api", timings=BRISK)
+
+
+@pytest.mark.core
+def test_a_stream_that_backs_up_catches_up_when_it_is_read(box, brisk):
+    stream = back_up(box, brisk, "GET /sse")
+    brisk.post("/stop?rejoin=false&wait=20s")
+    brisk.wait_for(state="stopped")
+    assert stream.until(leader=False).has(state="stopped")
+
+
+@pytest.mark.core
+def test_a_lifeline_that_backs_up_keeps_its_term_and_still_confirms_by_closing(box, brisk):
+    token = brisk.status()["token"]
+    lifeline = back_up(box, brisk, "POST /start?attach=true&lifeline=true")
+    assert brisk.status().has(token=token)
+    lifeline.close()
+    brisk.wait_for(state="stopped", reason="app_down")  # long before the drain timeout
+
+
+@pytest.mark.core
+def test_a_stop_ends_an_attachment_that_has_backed_up(box, brisk):
+    attachment = back_up(box, brisk, "POST /start?attach=true")
+    assert brisk.post("/stop?wait=20s").has(released=True)
+    assert b"data: " in attachment.reply().body
+
+
+@pytest.mark.core
+def test_requests_that_wait_are_answered_before_the_exit(box):
+    box.leader("a")
+    b = box.follower("b", ops_flag())
+    polls = [b.send("GET", "/fence?wait=5m") for _ in range(20)]
+    stream = b.send("GET", "/sse")
+    eventually(lambda: b.ops.metrics()["leasehold_waiting_clients"] == 21, "all to wait")
+    b.terminate()
+    assert b.wait_exit() == 0
+    assert {poll.reply().problem for poll in polls} == {(409, "not_leader")}
+    assert b"data: " in stream.reply().body, "a stream that was cut off would raise"
 
 
 @pytest.mark.core

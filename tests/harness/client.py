@@ -108,14 +108,19 @@ class Client:
         self.url = url
         self.secret = secret
 
-    def connect(self, timeout: float = PATIENCE) -> socket.socket:
+    def connect(self, timeout: float = PATIENCE, receive_buffer: int = 0) -> socket.socket:
+        address: str | tuple[str, int] = self.url.removeprefix("unix:")
+        family = socket.AF_UNIX
         if not self.url.startswith("unix:"):
-            address = urlsplit(self.url)
-            return socket.create_connection((address.hostname, address.port or 80), timeout)
-        sock = socket.socket(socket.AF_UNIX)
+            url = urlsplit(self.url)
+            address = (url.hostname or "", url.port or 80)
+            family = socket.AF_INET6 if ":" in address[0] else socket.AF_INET
+        sock = socket.socket(family)
         sock.settimeout(timeout)
+        if receive_buffer:
+            sock.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, receive_buffer)
         try:
-            sock.connect(self.url.removeprefix("unix:"))
+            sock.connect(address)
         except OSError:
             sock.close()
             raise

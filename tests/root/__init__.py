@@ -1,0 +1,1 @@
+"""Tests that need root, for cgroups and network namespaces. `./dev test tests/root` runs them."""
