@@ -61,9 +61,14 @@ paths:
           content:
             text/event-stream:
               schema: &stream
-                type: string
-                description: Each event is one `data:` line of JSON. Lines that begin with `:` are keep-alives.
-                x-event: {$ref: "#/components/schemas/Leadership"}
+                type: object
+                description: One event, whose `data` is one line of JSON. Lines that begin with `:` are keep-alives.
+                required: [data]
+                properties:
+                  data:
+                    type: string
+                    contentMediaType: application/json
+                    contentSchema: {$ref: "#/components/schemas/Leadership"}
         "400": {$ref: "#/components/responses/BadRequest"}
         "401": {$ref: "#/components/responses/Unauthorized"}
         "403": {$ref: "#/components/responses/OriginRefused"}
@@ -259,7 +264,7 @@ paths:
           example: false
         - name: lifeline
           in: query
-          description: With `attach`, promises that only the app's death closes the socket, so a close confirms the stop.
+          description: Needs `attach=true`. It promises that only the app's death closes the socket, so a close confirms the stop.
           schema: {type: boolean}
           example: false
         - name: heartbeat
@@ -400,11 +405,13 @@ components:
   schemas:
     Duration:
       type: string
-      description: As in Go, such as `500ms` or `1m30s`. A `wait` is at most `5m`.
+      pattern: '^\+?(0|(([0-9]+(\.[0-9]*)?|\.[0-9]+)(ns|us|µs|μs|ms|s|m|h))+)$'
+      description: As in Go, such as `500ms` or `1m30s`. A `wait` is at most `5m`, and a `heartbeat` at most `24h`.
     Token:
       type: integer
-      format: int64
+      format: uint64
       minimum: 0
+      maximum: 18446744073709551615
       description: Above that of every earlier term of this Lease name. 0 unless leader, and with `--ha-mode disabled`.
     TokenText:
       type: string

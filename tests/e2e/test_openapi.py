@@ -41,7 +41,7 @@ def check(client, method, target, headers=None):
         media_type = call.response.headers.get_content_type()
         schema = response["content"][media_type]["schema"]
         if media_type == "text/event-stream":
-            validate(call.event().json, schema["x-event"])
+            validate(call.event().json, schema["properties"]["data"]["contentSchema"])
         elif media_type.endswith("json"):
             validate(call.reply().json, schema)
     return method, path, status, media_type
