@@ -66,47 +66,61 @@ std::string StatusFormatter::summary(const election::Status& status, Instant now
       status.role.name.empty() ? "another process with this identity" : excerpt(status.role.name);
   switch (status.awaiting) {
     case Awaiting::nothing:
-      if (settings_.mode == Mode::disabled) return "Leading without a Lease: HA is disabled.";
-      if (status.fence_is_failing) return "Leading, but the admission fence is not in force.";
-      return status.role.error.empty() ? "Leading."
-                                       : "Leading, but the API server is giving trouble.";
+      if (settings_.mode == Mode::disabled)
+        return "This pod leads without a Lease, because --ha-mode is disabled.";
+      if (status.fence_is_failing)
+        return "This pod leads, but the admission fence is not in force.";
+      return status.role.error.empty()
+                 ? "This pod leads."
+                 : "This pod leads, but some of its requests to the API server are failing.";
     case Awaiting::start:
-      return "Not a candidate: waiting for the app to call POST /start.";
+      return "This pod is not a candidate. It is waiting for the app to call POST /start.";
     case Awaiting::pod:
-      return "Not a candidate: waiting to read this Pod from the API server.";
+      return "This pod is not a candidate yet. The sidecar is waiting to read this Pod from the "
+             "API server.";
     case Awaiting::app:
-      return "Not a candidate: waiting for the app's container to run.";
+      return "This pod is not a candidate. It is waiting for the app's container to run.";
     case Awaiting::heartbeat:
-      return "Not a candidate: the app missed its heartbeat; waiting for its next request.";
+      return "This pod is not a candidate, because the app missed its heartbeat. It will be one "
+             "again at the app's next request.";
     case Awaiting::exit:
-      return "Not a candidate: this pod is shutting down.";
+      return "This pod is not a candidate, because it is shutting down.";
     case Awaiting::api_server:
-      return "Waiting for the API server, to read or take the Lease.";
+      return "This pod is waiting for the API server, to read or take the Lease.";
     case Awaiting::holder:
-      return fmt::format("Waiting for {} to release the Lease or let it expire.", holder);
+      return fmt::format("This pod is waiting for {} to release the Lease or let it expire.",
+                         holder);
     case Awaiting::turn:
-      if (settings_.mode != Mode::standby) return "The Lease is free: letting other pods go first.";
+      if (settings_.mode != Mode::standby)
+        return "The Lease is free, but this pod is letting other pods go first.";
       return fmt::format(
-          "The Lease is free: as a standby, waiting {} for an active pod to take it.",
+          "The Lease is free, but this pod is a standby, so it gives an active pod {} to take it.",
           format_duration(settings_.standby_delay));
     case Awaiting::settling:
       return fmt::format(
-          "{}: holding it for another {}, until any earlier term has run out.",
+          "{}, so this pod holds it without leading for another {}, until any earlier term has run "
+          "out.",
           kDoubts.at(static_cast<int>(status.doubt)),
           format_duration(std::chrono::ceil<std::chrono::seconds>(status.settled_at - now)));
     case Awaiting::admission:
-      return "Holding the Lease: waiting for the admission fence to see that.";
+      return "This pod holds the Lease, and is waiting for the admission fence to see that before "
+             "it leads.";
     case Awaiting::quiet:
-      return "Our writes land but their replies are lost: letting another pod take over.";
+      return "This pod's writes to the Lease succeed but their replies are lost, so it is letting "
+             "another pod take over.";
     case Awaiting::app_to_stop:
-      return fmt::format("Draining: waiting for the app to call POST /stop, for at most {}.",
-                         format_duration(settings_.drain_timeout));
+      return fmt::format(
+          "This pod is draining. It is waiting for the app to call POST /stop, for at most {}.",
+          format_duration(settings_.drain_timeout));
     case Awaiting::attached_app_to_stop:
-      return "Draining: waiting for the attached app to call POST /stop, with no time limit.";
+      return "This pod is draining. It is waiting for the attached app to call POST /stop, with no "
+             "time limit.";
     case Awaiting::app_to_die:
-      return "Draining: the Pod is being deleted; waiting up to 3s for the kubelet to end the app.";
+      return "This pod is draining because it is being deleted. It is waiting up to 3s for the "
+             "kubelet to end the app.";
     case Awaiting::release:
-      return "Draining: the app has stopped; waiting for the API server to release the Lease.";
+      return "This pod is draining. The app has stopped, and the sidecar is waiting for the API "
+             "server to release the Lease.";
   }
   return "";
 }
