@@ -13,10 +13,10 @@ from harness.balancer import Delay
 from .driver import Driver, Work
 from .pod import Pod, Setup
 
-SCRIPTS: dict[str, Json] = {
-    name: script
+# Scripts by their name, in groups by their file's.
+SCRIPTS: dict[str, dict[str, Json]] = {
+    path.stem: yaml.safe_load(path.read_text())
     for path in sorted((Path(__file__).parent / "scripts").glob("*.yaml"))
-    for name, script in yaml.safe_load(path.read_text()).items()
 }
 TIMINGS = {"roomy": ROOMY, "fast": FAST, "medium": Timings(10, 8, 0.4)}
 POLL_INTERVAL = 0.01
@@ -25,14 +25,13 @@ POLL_INTERVAL = 0.01
 def run(box: Sandbox, driver: Driver, script: Json) -> None:
     options = {"timings": "roomy", **script.get("setup", {})}
     steps = Steps(box, driver, Setup(**{**options, "timings": TIMINGS[options["timings"]]}))
-    try:
-        for number, step in enumerate([*script["steps"], {"expect_no_change": 0}], 1):
-            print(f"step {number}: {step}")
-            ((name, given),) = step.items()
+    for number, step in enumerate([*script["steps"], {"expect_no_change": 0}], 1):
+        ((name, given),) = step.items()
+        try:
             getattr(steps, name)(*(given if isinstance(given, list) else [given]))
-    finally:
-        for log in box.directory.glob("app-*.log"):
-            print(f"--- {log.stem}\n{log.read_text()}")
+        except Exception as error:
+            error.add_note(f"in step {number}, {name}: {given}")
+            raise
 
 
 class Steps:
