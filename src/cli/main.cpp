@@ -184,10 +184,13 @@ class ClientCommand {
   }
 
   ClientCommand& output() {
-    command_
-        .add_option("-o,--output", options_.output, "The output format: text (the default) or json")
-        ->type_name("FORMAT");
-    return *this;
+    return parsed("-o,--output", "FORMAT", "The output format: text (the default) or json",
+                  [&value = options_.output](const std::string& text) {
+                    if (text != "text" && text != "json") {
+                      throw Error("--output {} is unknown; use text or json", quote(excerpt(text)));
+                    }
+                    value = text;
+                  });
   }
   ClientCommand& duration(const char* name, std::optional<Duration>& value, const char* help) {
     return parsed(name, "DURATION", help,
@@ -270,6 +273,14 @@ void add_client_commands(CLI::App& app, client::Options& options, int& exit_code
       ->required();
 }
 
+std::string explain_usage_error(const CLI::App& app, const CLI::ParseError& error) {
+  const std::vector<std::string> unknown = app.remaining(true);
+  if (unknown.empty()) return error.what();
+  const char* kind = app.get_subcommands().empty() ? "command" : "argument";
+  if (unknown.front().starts_with('-')) kind = "flag";
+  return fmt::format("unknown {} {}", kind, quote(excerpt(unknown.front())));
+}
+
 int dispatch(int argc, char** argv) {
   CLI::App app{kAbout, "leasehold"};
   app.formatter(std::make_shared<HelpFormatter>());
@@ -291,7 +302,7 @@ int dispatch(int argc, char** argv) {
   } catch (const CLI::Success& shown) {
     return app.exit(shown);
   } catch (const CLI::ParseError& error) {
-    throw Error("{}; add --help to see the usage", error.what());
+    throw Error("{}; add --help to see the usage", explain_usage_error(app, error));
   }
   if (!app.get_subcommands().empty()) return exit_code;
   fmt::print(stderr, "{}", app.help());
