@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cctype>
 #include <charconv>
 #include <memory>
 #include <nlohmann/json.hpp>
@@ -14,14 +15,6 @@
 
 namespace leasehold {
 namespace {
-
-// Parses the start of `text` as `format`, in UTC, and leaves the rest in `text`.
-std::optional<WallTime> take_calendar_time(const char*& text, const char* format) {
-  std::tm fields{};
-  text = strptime(text, format, &fields);
-  if (text == nullptr) return std::nullopt;
-  return WallTime{std::chrono::seconds{timegm(&fields)}};
-}
 
 unsigned char* as_bytes(char* text) { return reinterpret_cast<unsigned char*>(text); }
 const unsigned char* as_bytes(std::string_view text) {
@@ -41,6 +34,13 @@ std::string_view trim(std::string_view text) {
   constexpr std::string_view kSpace = " \t\r\n";
   text.remove_prefix(std::min(text.find_first_not_of(kSpace), text.size()));
   return text.substr(0, text.find_last_not_of(kSpace) + 1);
+}
+
+std::string to_lower(std::string_view text) {
+  std::string lower{text};
+  for (char& letter : lower)
+    letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  return lower;
 }
 
 bool is_one_line(std::string_view text) {
@@ -99,18 +99,19 @@ std::string format_time(WallTime time) {
 }
 
 std::optional<WallTime> parse_time(const std::string& text) {
-  const char* cursor = text.c_str();
-  auto time = take_calendar_time(cursor, "%Y-%m-%dT%H:%M:%S");
-  if (!time) return std::nullopt;
+  std::tm fields{};
+  const char* cursor = strptime(text.c_str(), "%Y-%m-%dT%H:%M:%S", &fields);
+  if (cursor == nullptr) return std::nullopt;
+  WallTime time{std::chrono::seconds{timegm(&fields)}};
   if (*cursor == '.') {
     std::chrono::microseconds place = 1s;
     for (++cursor; *cursor >= '0' && *cursor <= '9'; ++cursor)
-      *time += (*cursor - '0') * (place /= 10);
+      time += (*cursor - '0') * (place /= 10);
   }
   std::tm zone{};
   cursor = strptime(cursor, "%z", &zone);
   if (cursor == nullptr || *cursor != '\0') return std::nullopt;
-  return *time - std::chrono::seconds{zone.tm_gmtoff};
+  return time - std::chrono::seconds{zone.tm_gmtoff};
 }
 
 }  // namespace leasehold

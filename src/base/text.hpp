@@ -13,6 +13,8 @@ namespace leasehold {
 std::optional<std::uint64_t> parse_unsigned(std::string_view text);
 
 std::string_view trim(std::string_view text);
+// Changes only ASCII letters.
+std::string to_lower(std::string_view text);
 // Free of control characters.
 bool is_one_line(std::string_view text);
 

@@ -91,7 +91,8 @@ class Client::Protocol {
     httplib::Response response;
     run(exchange, request, response);
     if (response.status != 200) {
-      throw Error("the proxy refused the tunnel (HTTP {}); check proxy-url", response.status);
+      throw Error("the proxy refused the tunnel (HTTP {}); check its URL and what it allows",
+                  response.status);
     }
   }
 

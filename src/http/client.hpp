@@ -12,9 +12,9 @@ namespace leasehold::http {
 
 struct Endpoint {
   Url url;
-  TlsContext tls;            // for an https URL
-  std::string server_name;   // on the certificate, if that is not the URL's host
-  std::optional<Url> proxy;  // proxy variables are never read
+  TlsContext tls;           // for an https URL
+  std::string server_name;  // on the certificate, if that is not the URL's host
+  std::optional<Url> proxy;
 
   bool operator==(const Endpoint&) const = default;
 };

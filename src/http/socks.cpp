@@ -35,20 +35,27 @@ void open_socks_tunnel(Channel& channel, const Url& proxy, const Address& target
     return bytes;
   };
 
-  channel.send(std::string{kVersion, 2, kAnonymous, kPassword}, limit);
-  const char method = receive(2)[1];
+  std::string methods{kAnonymous};
+  if (!proxy.user.empty()) methods += kPassword;
+  channel.send(kVersion + with_length(methods), limit);
+  const std::string greeting = receive(2);
+  if (greeting[0] != kVersion) throw Error("the proxy does not speak SOCKS5; check its URL");
+  const char method = greeting[1];
   if (method == kPassword) {
     channel.send(kPasswordVersion + with_length(proxy.user) + with_length(proxy.password), limit);
   }
   if (method != kAnonymous && (method != kPassword || receive(2)[1] != 0)) {
-    throw Error("the proxy refused our credentials; check proxy-url");
+    throw Error("the proxy refused to let us in; check the user and password in its URL");
   }
 
   channel.send(std::string{kVersion, kConnect, 0, kHostName} + with_length(target.host) +
                    static_cast<char>(target.port / 256) + static_cast<char>(target.port % 256),
                limit);
   const std::string reply = receive(4);
-  if (reply[1] != 0) throw Error("the proxy refused the tunnel (SOCKS5 code {:d})", reply[1]);
+  if (reply[1] != 0) {
+    throw Error("the proxy could not or would not connect to the server (SOCKS5 code {:d})",
+                static_cast<unsigned char>(reply[1]));
+  }
   std::size_t bound_host = reply[3] == kIpv4 ? 4 : 16;
   if (reply[3] == kHostName) bound_host = static_cast<unsigned char>(receive(1)[0]);
   receive(bound_host + 2);

@@ -26,7 +26,7 @@ int default_port_of(std::string_view scheme) {
   if (scheme == "http") return 80;
   if (scheme == "https") return 443;
   if (scheme == "socks5") return 1080;
-  throw Error("the URL scheme {} is not supported", quote(scheme));
+  throw Error("the URL scheme {} is not supported", quote(excerpt(scheme)));
 }
 
 }  // namespace
@@ -60,7 +60,8 @@ Address parse_address(std::string_view text, int default_port) {
   std::uint64_t port = rest.empty() ? default_port : 0;
   if (rest.starts_with(':')) port = parse_unsigned(rest.substr(1)).value_or(0);
   if (port == 0 || port > UINT16_MAX || host.find_first_of("[]/") != std::string_view::npos) {
-    throw Error("{} is not HOST:PORT, [IPV6]:PORT or unix:PATH", quote(excerpt(text)));
+    throw Error("{} is not an address; write HOST:PORT, [IPV6]:PORT or unix:PATH",
+                quote(excerpt(text)));
   }
   return {.host = std::string{host}, .port = static_cast<int>(port)};
 }
@@ -72,9 +73,14 @@ Url parse_url(std::string_view text) {
     throw Error("the URL must not hold a space, a query or a fragment");
   }
   const std::size_t scheme_end = text.find("://");
-  if (scheme_end == std::string_view::npos) throw Error("the URL must start with a scheme://");
+  if (scheme_end == std::string_view::npos) {
+    throw Error("the URL must start with a scheme, such as https:// or http://");
+  }
 
-  Url url{.scheme = std::string{text.substr(0, scheme_end)}};
+  Url url{.scheme = to_lower(text.substr(0, scheme_end))};
+  // The "h" asks that the proxy resolve host names, which ours always does.
+  if (url.scheme == "socks5h") url.scheme = "socks5";
+  const int default_port = default_port_of(url.scheme);
   text.remove_prefix(scheme_end + 3);
   auto authority = text.substr(0, text.find('/'));
   text.remove_prefix(authority.size());
@@ -85,7 +91,11 @@ Url parse_url(std::string_view text) {
     if (colon < at) url.password = unescape(authority.substr(colon + 1, at - colon - 1));
     authority.remove_prefix(at + 1);
   }
-  url.address = parse_address(authority, default_port_of(url.scheme));
+  try {
+    url.address = parse_address(authority, default_port);
+  } catch (const Error&) {
+    throw Error("the URL needs a HOST or [IPV6], and any port must be from 1 to 65535");
+  }
   if (url.address.host.empty()) throw Error("the URL names no host");
   return url;
 }

@@ -16,10 +16,30 @@ std::string content_of(const Source& source) {
   return content;
 }
 
+// Changes whenever one of the files does.
+std::string stamps_of(const std::vector<std::string>& paths) {
+  std::string stamps;
+  for (const std::string& path : paths) {
+    struct stat file{};
+    if (!path.empty()) stat(path.c_str(), &file);
+    stamps += fmt::format("{} {} {}.{};", file.st_ino, file.st_size, file.st_ctim.tv_sec,
+                          file.st_ctim.tv_nsec);
+  }
+  return stamps;
+}
+
+std::vector<std::string> files_named_by(const Profile& profile) {
+  return {profile.authority.path, profile.certificate.path, profile.key.path, profile.token.path};
+}
+
 }  // namespace
 
 Credentials::Credentials(Origin origin, Warn warn)
-    : origin_(std::move(origin)), warn_(std::move(warn)), profile_(origin_.load()) {
+    : origin_(std::move(origin)),
+      warn_(std::move(warn)),
+      stamps_(stamps_of(origin_.kubeconfigs)),
+      profile_(origin_.load()) {
+  stamps_ += stamps_of(files_named_by(profile_));
   // `kubectl config use-context` must not move a running candidate to another cluster.
   origin_.context = profile_.context;
   const auto& files = origin_.kubeconfigs;
@@ -31,7 +51,8 @@ Credentials::Credentials(Origin origin, Warn warn)
 
 Credentials::Access Credentials::current(Instant deadline) {
   std::unique_lock lock{mutex_};
-  if (std::string stamps = file_stamps(); stamps != stamps_) {
+  std::string stamps = stamps_of(origin_.kubeconfigs) + stamps_of(files_named_by(profile_));
+  if (stamps != stamps_) {
     stamps_ = std::move(stamps);
     reload();
   }
@@ -65,7 +86,7 @@ void Credentials::refresh_in_background() {
   run_in_background([this, profile = profile_, authority = tls_files_.authority] {
     std::unique_lock lock{mutex_, std::defer_lock};
     try {
-      IssuedCredential issued = run_exec_plugin(*profile.plugin, profile, authority);
+      IssuedCredential issued = run_exec_plugin(*profile.plugin, authority);
       lock.lock();
       plugin_error_.clear();
       if (profile == profile_) adopt(std::move(issued));
@@ -91,22 +112,6 @@ void Credentials::adopt(IssuedCredential issued) {
     throw;
   }
   load_token();
-}
-
-std::string Credentials::file_stamps() const {
-  std::string stamps;
-  const auto add = [&](const std::string& path) {
-    struct stat file{};
-    if (!path.empty()) stat(path.c_str(), &file);
-    stamps += fmt::format("{} {} {}.{};", file.st_ino, file.st_size, file.st_ctim.tv_sec,
-                          file.st_ctim.tv_nsec);
-  };
-  for (const std::string& path : origin_.kubeconfigs) add(path);
-  for (const Source* source :
-       {&profile_.authority, &profile_.certificate, &profile_.key, &profile_.token}) {
-    add(source->path);
-  }
-  return stamps;
 }
 
 void Credentials::reload() {
@@ -150,8 +155,18 @@ void Credentials::load_token() {
   if (issued_ && !issued_->token.empty()) {
     access_.token = issued_->token;
   } else {
-    access_.token =
-        profile_.token.path.empty() ? profile_.token.data : read_word(profile_.token.path);
+    access_.token = profile_.token.path.empty() ? profile_.token.data : read_token_file();
+  }
+}
+
+std::string Credentials::read_token_file() {
+  try {
+    std::string token = read_word(profile_.token.path);
+    token_file_read_ = profile_.token.path;
+    return token;
+  } catch (const Error&) {
+    if (profile_.token.data.empty() || token_file_read_ == profile_.token.path) throw;
+    return profile_.token.data;
   }
 }
 

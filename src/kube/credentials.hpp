@@ -29,19 +29,20 @@ class Credentials {
   [[nodiscard]] Profile profile();
 
  private:
-  [[nodiscard]] std::string file_stamps() const;
   void reload();
   void adopt(IssuedCredential issued);
 
   void refresh_in_background();
   void load_tls();
   void load_token();
+  std::string read_token_file();
 
   Origin origin_;
   const Warn warn_;
   std::mutex mutex_;
+  std::string stamps_;  // taken before the files are read, so that no change is missed
   Profile profile_;
-  std::string stamps_;
+  std::string token_file_read_;  // the path that last gave a token
   std::optional<IssuedCredential> issued_;
   WallTime refresh_at_ = WallTime::max();
   bool refreshing_ = false;

@@ -16,24 +16,24 @@
 #include "base/limits.hpp"
 #include "base/program.hpp"
 #include "base/text.hpp"
+#include "kube/yaml.hpp"
 
 namespace leasehold::kube {
 namespace {
 
-std::vector<std::string> plugin_environment(const ExecPlugin& plugin, const Profile& profile,
+std::vector<std::string> plugin_environment(const ExecPlugin& plugin,
                                             const std::string& authority) {
   Json info{{"apiVersion", plugin.api_version}, {"kind", "ExecCredential"}};
   info["spec"]["interactive"] = false;
-  if (plugin.wants_cluster) {
-    info["spec"]["cluster"] = {{"server", profile.server.text()},
-                               {"tls-server-name", profile.server_name},
-                               {"insecure-skip-tls-verify", profile.skip_verification},
-                               {"certificate-authority-data", base64_encode(authority)}};
+  if (!plugin.cluster_info.empty()) {
+    Json& cluster = info["spec"]["cluster"] = parse_json(plugin.cluster_info);
+    if (!authority.empty()) cluster["certificate-authority-data"] = base64_encode(authority);
   }
-  if (plugin.wants_cluster && profile.proxy)
-    info["spec"]["cluster"]["proxy-url"] = profile.proxy->text();
-  std::vector<std::string> variables = plugin.variables;
-  variables.push_back("KUBERNETES_EXEC_INFO=" + to_text(info));
+  auto by_name = plugin.variables;
+  by_name["KUBERNETES_EXEC_INFO"] = to_text(info);
+  std::vector<std::string> variables;
+  variables.reserve(by_name.size());
+  for (const auto& [name, value] : by_name) variables.push_back(fmt::format("{}={}", name, value));
   return environment_with(std::move(variables));
 }
 
@@ -99,20 +99,39 @@ std::string collect_output(const ExecPlugin& plugin, std::vector<std::string> va
 
 }  // namespace
 
-IssuedCredential run_exec_plugin(const ExecPlugin& plugin, const Profile& profile,
-                                 const std::string& authority) {
+IssuedCredential parse_exec_credential(const std::string& output, const std::string& api_version) {
+  const Json reply = blaming("its output", [&] {
+    return trim(output).starts_with('{') ? parse_json(output) : parse_yaml(output);
+  });
+  if (!reply.is_object() || text_field(reply, {"apiVersion"}) != api_version) {
+    throw Error("its output is not an ExecCredential with the kubeconfig's apiVersion, {}",
+                api_version);
+  }
+  IssuedCredential issued;
+  issued.token = text_field(reply, {"status", "token"});
+  issued.certificate = text_field(reply, {"status", "clientCertificateData"});
+  issued.key = text_field(reply, {"status", "clientKeyData"});
+  if (issued.certificate.empty() != issued.key.empty()) {
+    throw Error(
+        "its ExecCredential needs both clientCertificateData and clientKeyData, or neither");
+  }
+  if (issued.token.empty() && issued.certificate.empty()) {
+    throw Error("its ExecCredential has neither a token nor a certificate");
+  }
+  if (!is_one_line(issued.token)) throw Error("its token is not a single line");
+  if (const std::string expiry = text_field(reply, {"status", "expirationTimestamp"});
+      !expiry.empty()) {
+    const auto time = parse_time(expiry);
+    if (!time) throw Error("its expirationTimestamp is not a time like 2030-01-31T12:00:00Z");
+    issued.expires = *time;
+  }
+  return issued;
+}
+
+IssuedCredential run_exec_plugin(const ExecPlugin& plugin, const std::string& authority) {
   try {
-    const Json reply =
-        parse_json(collect_output(plugin, plugin_environment(plugin, profile, authority)));
-    IssuedCredential issued{.token = text_field(reply, {"status", "token"}),
-                            .certificate = text_field(reply, {"status", "clientCertificateData"}),
-                            .key = text_field(reply, {"status", "clientKeyData"})};
-    if (issued.token.empty() && issued.certificate.empty()) {
-      throw Error("its ExecCredential has neither a token nor a certificate");
-    }
-    issued.expires =
-        parse_time(text_field(reply, {"status", "expirationTimestamp"})).value_or(issued.expires);
-    return issued;
+    return parse_exec_credential(collect_output(plugin, plugin_environment(plugin, authority)),
+                                 plugin.api_version);
   } catch (const Error& error) {
     throw Error("no credentials from the exec plugin {}: {}", plugin.command, error.what());
   }

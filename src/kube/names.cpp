@@ -39,8 +39,7 @@ void check_object_name(std::string_view name, std::string_view setting) {
   if (is_subdomain(name)) return;
   throw Error(
       "{} {} is not a Kubernetes name; use up to {} lower-case letters, digits, '-' and '.', with "
-      "a "
-      "letter or digit at each end",
+      "a letter or digit at each end",
       setting, quote(excerpt(name)), kLongestName);
 }
 
@@ -60,8 +59,7 @@ void check_label(std::string_view key, std::string_view value, std::string_view 
   }
   throw Error(
       "{} must be [PREFIX/]KEY=VALUE, such as role=leader, each part with up to {} letters, "
-      "digits, "
-      "'-', '_' and '.'",
+      "digits, '-', '_' and '.'",
       setting, kLongestLabel);
 }
 

@@ -49,12 +49,17 @@ void Origin::choose(const std::string& kubeconfig) {
     }
   } else if (!running_in_cluster()) {
     if (!file_exists(usual)) {
-      throw Error("this is not a pod and {} does not exist; pass --kubeconfig or set KUBECONFIG",
-                  usual);
+      throw Error(
+          "found no cluster to use: this is not a pod, and {} does not exist; pass --kubeconfig or "
+          "set KUBECONFIG",
+          usual);
     }
     kubeconfigs = {usual};
   }
-  if (kubeconfigs.empty() && !context.empty()) throw Error("--context needs --kubeconfig");
+  if (kubeconfigs.empty() && !context.empty()) {
+    throw Error(
+        "--context chooses a context in a kubeconfig, but none is in use; add --kubeconfig");
+  }
 }
 
 Profile Origin::load() const {

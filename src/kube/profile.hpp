@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -20,8 +21,8 @@ struct ExecPlugin {
   std::string api_version;
   std::string command;
   std::vector<std::string> arguments;
-  std::vector<std::string> variables;  // NAME=VALUE
-  bool wants_cluster = false;
+  std::map<std::string, std::string> variables;
+  std::string cluster_info;  // as JSON; empty unless the plugin asks for it
   std::string install_hint;
 
   bool operator==(const ExecPlugin&) const = default;
@@ -36,7 +37,7 @@ struct Profile {
   Source authority;
   Source certificate;
   Source key;
-  Source token;
+  Source token;  // if both are given, the data serves until the file can be read
   std::optional<ExecPlugin> plugin;
   std::string context;
   std::string default_namespace = "default";

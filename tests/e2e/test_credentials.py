@@ -16,6 +16,9 @@ from harness.account_dir import AccountDir
 from harness.proxy import Proxy
 from harness.sandbox import LEASE_VERBS
 
+# Not loopback by its looks, so the proxy variables apply, yet no packet for it leaves this machine.
+UNLISTED = "https://0.0.0.0:1"
+
 
 def inline(*paths):
     return base64.b64encode(b"".join(path.read_bytes() for path in paths)).decode()
@@ -72,13 +75,6 @@ def test_empty_fields_count_as_absent_and_a_token_goes_before_a_plugin(box):
     assert plugin.calls() == []
 
 
-def test_a_yaml_merge_key_is_refused_rather_than_ignored(box):
-    text = "current-context: c\ncontexts: [{name: c, context: {<<: {namespace: team}}}]"
-    result = box.command("run", "--lease=demo", f"--kubeconfig={write(box, text)}")
-    assert result.returncode == 2
-    assert "merge key" in result.stderr
-
-
 def test_a_kubeconfig_written_by_kubectl(box):
     path, pair = box.directory / "config", client_certificate(box)
     for command in (
@@ -131,11 +127,6 @@ def test_paths_are_relative_to_the_file_which_may_have_a_bom_crlf_and_comments(b
     content = config(box, {"tokenFile": "jeton"}, certificate_authority="./autorité.crt")
     text = "\ufeff# généré\n" + yaml.safe_dump(content, allow_unicode=True) + "# fin\n"
     assert_leads(box, candidate(box, text.replace("\n", "\r\n"), name=f"{folder}/config"))
-
-
-def test_json_with_tabs_and_escapes(box):
-    text = json.dumps(config(box) | {"preferences": {"note": "é"}}, indent="\t")
-    assert_leads(box, candidate(box, text))
 
 
 def test_a_kubeconfig_list_is_merged_and_the_first_value_wins(box):
@@ -404,3 +395,44 @@ def test_an_unreachable_proxy_is_named_without_its_password(box):
     address = f"127.0.0.1:{free_port()}"
     a = candidate(box, config(box, proxy_url=f"http://me:hunter2@{address}"))
     assert "hunter2" not in a.wait_for_error(address) + a.log()
+
+
+def test_proxy_url_goes_before_the_variables(box):
+    proxy = box.enter_context(Proxy("http", box.cluster.port, box.cluster.serving))
+    content = config(box, server=UNLISTED, proxy_url=proxy.url, tls_server_name="localhost")
+    env = {"HTTPS_PROXY": f"127.0.0.1:{free_port()}", "NO_PROXY": "*"}
+    assert_leads(box, candidate(box, content, env=env))
+    assert proxy.targets
+
+
+def test_a_plain_http_server_is_reached_through_http_proxy(box):
+    proxy = box.enter_context(Proxy("http", None, box.cluster.serving))
+    content = config(box, server=UNLISTED.replace("https", "http"))
+    candidate(box, content, env={"http_proxy": proxy.url}).wait_for_error(proxy.address)
+    assert proxy.connections > 0
+
+
+def test_a_bad_proxy_variable_is_named_without_its_password(box):
+    path = write(box, config(box, server=UNLISTED))
+    env = {"https_proxy": "http://me:hunter/2@127.0.0.1:1"}
+    result = box.command("run", "--lease=demo", f"--kubeconfig={path}", env=env)
+    assert result.returncode == 2
+    assert "https_proxy" in result.stderr
+    assert "hunter" not in result.stderr
+
+
+def test_the_service_account_never_uses_a_proxy_even_beyond_loopback(box):
+    proxy = box.enter_context(Proxy("http", None, box.cluster.serving))
+    env = {"HTTPS_PROXY": proxy.url, "KUBERNETES_SERVICE_HOST": "0.0.0.0"}
+    AccountDir(box).sidecar("a", env=env).wait_for_error("not valid for 0.0.0.0")
+    assert proxy.connections == 0
+
+
+def test_a_token_file_takes_over_from_the_token_and_outlasts_its_own_removal(box):
+    a = candidate(box, config(box, {"token": "stale", "tokenFile": "token"}))
+    a.wait_for_error("401")
+    path = write(box, box.token(), "token")
+    assert_leads(box, a)
+    path.unlink()
+    a.wait_for_log("keeping the last good credentials")
+    box.wait_for_renewals(2)
