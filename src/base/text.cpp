@@ -110,8 +110,12 @@ std::optional<WallTime> parse_time(const std::string& text) {
   }
   std::tm zone{};
   cursor = strptime(cursor, "%z", &zone);
-  if (cursor == nullptr || *cursor != '\0') return std::nullopt;
-  return time - std::chrono::seconds{zone.tm_gmtoff};
+  if (cursor != text.c_str() + text.size()) return std::nullopt;
+  time -= std::chrono::seconds{zone.tm_gmtoff};
+  // A zone or a leap second can push the year beyond the four digits that we could write back.
+  const auto year = std::chrono::year_month_day{std::chrono::floor<std::chrono::days>(time)}.year();
+  if (year < std::chrono::year{0} || year > std::chrono::year{9999}) return std::nullopt;
+  return time;
 }
 
 }  // namespace leasehold

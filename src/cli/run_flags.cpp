@@ -47,8 +47,10 @@ std::string identity_of(std::string identity) {
         "--identity {} must be one line of up to {} bytes of UTF-8, with no space at its ends",
         quote(excerpt(identity)), limits::kIdentity);
   }
-  if (identity == election::kAnyone)
-    throw Error("--identity any has a meaning in handovers; choose another");
+  if (identity == election::kAnyone) {
+    throw Error(
+        "--identity cannot be \"any\", which in a handover means any pod; choose another name");
+  }
   return identity;
 }
 
@@ -101,8 +103,8 @@ http::Address address_of(const char* flag, const std::string& text) {
 Duration duration_of(const char* flag, const std::string& text) {
   const auto parsed = parse_duration(text);
   if (!parsed || *parsed > limits::kLongestSetting) {
-    throw Error("{} {} is not a duration of at most {}; write it like 500ms, 20s or 1m30s", flag,
-                quote(excerpt(text)), format_duration(limits::kLongestSetting));
+    throw Error("{} {} must be a duration with a unit, such as 500ms, 20s or 1m30s, and at most {}",
+                flag, quote(excerpt(text)), format_duration(limits::kLongestSetting));
   }
   return *parsed;
 }
@@ -124,8 +126,10 @@ sidecar::Config check(const RunFlags& flags) {
   if (!flags.ops_listen.empty()) config.ops_listen = address_of("--ops-listen", flags.ops_listen);
   const bool is_local = config.listen.host == http::kLocalhost || config.listen.is_local();
   if (!is_local && flags.auth_file.empty()) {
-    throw Error("--listen {} lets others stop this pod; add --auth-file, or listen on localhost",
-                config.listen.text());
+    throw Error(
+        "--listen {} can be reached from outside the pod, so anyone could stop it from leading; "
+        "add --auth-file to require a secret, or listen on localhost",
+        config.listen.text());
   }
   if (!flags.lease.empty()) kube::check_object_name(flags.lease, "--lease");
   if (!flags.namespace_name.empty()) kube::check_namespace(flags.namespace_name, "--namespace");
@@ -135,7 +139,8 @@ sidecar::Config check(const RunFlags& flags) {
     config.origin.choose(flags.kubeconfig);
   } else if (flags.admission_fence || !flags.leader_label.empty()) {
     throw Error(
-        "--ha-mode disabled makes no API calls; remove --admission-fence and --leader-label");
+        "--admission-fence and --leader-label need the API server, which --ha-mode disabled never "
+        "calls; remove them, or choose another mode");
   }
   return config;
 }

@@ -32,7 +32,8 @@ std::vector<Certificate> read_certificates(const std::string& pem, std::string_v
     X509_check_purpose(next, -1, 0);
   }
   ERR_clear_error();
-  if (found.empty()) throw Error("{} holds no PEM certificate", what);
+  if (found.empty())
+    throw Error("{} holds no PEM certificate, which starts with -----BEGIN CERTIFICATE-----", what);
   return found;
 }
 
@@ -56,7 +57,7 @@ void present_certificate(SSL_CTX* context, const TlsFiles& files) {
   const std::unique_ptr<EVP_PKEY, decltype(&EVP_PKEY_free)> key{
       PEM_read_bio_PrivateKey(open_memory(files.key).get(), nullptr, no_password, nullptr),
       &EVP_PKEY_free};
-  if (!key) throw Error("the client key is not an unencrypted PEM private key");
+  if (!key) throw Error("the client key is not a PEM private key, or it needs a passphrase");
   if (SSL_CTX_use_cert_and_key(context, chain.front().get(), key.get(), nullptr, 1) != 1) {
     throw Error("the client certificate and key cannot be used together: {}", take_tls_error());
   }

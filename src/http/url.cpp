@@ -4,6 +4,7 @@
 #include <sys/un.h>
 
 #include <algorithm>
+#include <optional>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
@@ -16,10 +17,25 @@ constexpr std::string_view kUnixPrefix = "unix:";
 
 Address parse_socket_path(std::string_view path) {
   if (path.starts_with("//")) path.remove_prefix(2);
+  while (path.starts_with("//")) path.remove_prefix(1);  // or text() would not read back
   if (path.empty() || path.size() >= sizeof(sockaddr_un::sun_path)) {
     throw Error("a Unix socket's path must have 1 to {} bytes", sizeof(sockaddr_un::sun_path) - 1);
   }
   return {.socket_path = std::string{path}};
+}
+
+std::optional<Address> parse_host_and_port(std::string_view text, int default_port) {
+  const bool bracketed = text.starts_with('[') && text.find(']') != std::string_view::npos;
+  const std::size_t host_end = bracketed ? text.find(']') + 1 : text.find(':');
+  const auto host = bracketed ? text.substr(1, host_end - 2) : text.substr(0, host_end);
+  const auto rest = text.substr(std::min(host_end, text.size()));
+  std::uint64_t port = rest.empty() ? default_port : 0;
+  if (rest.starts_with(':')) port = parse_unsigned(rest.substr(1)).value_or(0);
+  if (port == 0 || port > UINT16_MAX || host.find_first_of("[]/") != std::string_view::npos ||
+      (bracketed && host.find(':') == std::string_view::npos)) {
+    return std::nullopt;
+  }
+  return Address{.host = std::string{host}, .port = static_cast<int>(port)};
 }
 
 int default_port_of(std::string_view scheme) {
@@ -51,19 +67,11 @@ std::string Url::text() const {
 }
 
 Address parse_address(std::string_view text, int default_port) {
+  if (!is_one_line(text)) throw Error("an address must not hold a control character");
   if (text.starts_with(kUnixPrefix)) return parse_socket_path(text.substr(kUnixPrefix.size()));
-
-  const bool bracketed = text.starts_with('[') && text.find(']') != std::string_view::npos;
-  const std::size_t host_end = bracketed ? text.find(']') + 1 : text.find(':');
-  const auto host = bracketed ? text.substr(1, host_end - 2) : text.substr(0, host_end);
-  const auto rest = text.substr(std::min(host_end, text.size()));
-  std::uint64_t port = rest.empty() ? default_port : 0;
-  if (rest.starts_with(':')) port = parse_unsigned(rest.substr(1)).value_or(0);
-  if (port == 0 || port > UINT16_MAX || host.find_first_of("[]/") != std::string_view::npos) {
-    throw Error("{} is not an address; write HOST:PORT, [IPV6]:PORT or unix:PATH",
-                quote(excerpt(text)));
-  }
-  return {.host = std::string{host}, .port = static_cast<int>(port)};
+  if (auto address = parse_host_and_port(text, default_port)) return std::move(*address);
+  throw Error("{} is not an address; write HOST:PORT, [IPV6]:PORT or unix:PATH",
+              quote(excerpt(text)));
 }
 
 // These messages don't repeat the URL, since it may hold a password.
@@ -91,12 +99,11 @@ Url parse_url(std::string_view text) {
     if (colon < at) url.password = unescape(authority.substr(colon + 1, at - colon - 1));
     authority.remove_prefix(at + 1);
   }
-  try {
-    url.address = parse_address(authority, default_port);
-  } catch (const Error&) {
+  const auto address = parse_host_and_port(authority, default_port);
+  if (!address || address->host.empty()) {
     throw Error("the URL needs a HOST or [IPV6], and any port must be from 1 to 65535");
   }
-  if (url.address.host.empty()) throw Error("the URL names no host");
+  url.address = *address;
   return url;
 }
 

@@ -62,7 +62,7 @@ pid_t spawn(const ExecPlugin& plugin, std::vector<std::string> variables, int ou
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&files);
   if (failure != 0) {
-    throw Error("{}. {}", errno_text(failure),
+    throw Error("cannot run it: {}. {}", errno_text(failure),
                 plugin.install_hint.empty() ? "Add it to the image" : excerpt(plugin.install_hint));
   }
   return child;

@@ -59,11 +59,12 @@ class Section {
     return found;
   }
 
-  // As in kubectl, ".." is resolved in the text, before any symbolic link is followed.
+  // As in kubectl, ".." is resolved in the text, before any symbolic link is followed. A
+  // relative result starts with "./", so that a command is not looked up on the PATH.
   [[nodiscard]] std::string path(const std::string& key) const {
     std::string given = text(key);
     if (given.empty() || given.starts_with('/')) return given;
-    return (std::filesystem::absolute(file_).parent_path() / given).lexically_normal();
+    return "." / (std::filesystem::path{file_}.parent_path() / given).lexically_normal();
   }
 
   [[nodiscard]] Source source(const std::string& key) const {

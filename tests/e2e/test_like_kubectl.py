@@ -176,6 +176,9 @@ CASES = {
         {"output": CREDENTIAL + "  expirationTimestamp: 2999-01-01T00:00:00Z"},
         user="bob",
     ),
+    "a command beside the file, not on the PATH": Case(
+        with_plugin(command="./sh"), cause="No such file"
+    ),
     "a plugin of another version": Case(
         with_plugin(), {"output": CREDENTIAL.replace("v1", "v1beta1")}, cause="apiVersion"
     ),

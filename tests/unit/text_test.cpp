@@ -30,6 +30,7 @@ TEST_CASE("times have six fractional digits, and any zone is read") {
   CHECK(parse_time("2023-11-14T22:13:20.12Z") == time);
   CHECK(parse_time("2023-11-14T23:13:20.120000999+01:00") == time);
   CHECK_FALSE(parse_time("2023-11-14T22:13:20").has_value());
+  CHECK_FALSE(parse_time("9999-12-31T23:59:59-01:00").has_value());
 }
 
 TEST_CASE("quoted text can't break out of its line or its string") {
@@ -41,8 +42,8 @@ TEST_CASE("a URL keeps its path and hides its password") {
   const http::Url url = http::parse_url("https://me:p%40ss@[::1]/k8s/clusters/c-1/");
   CHECK(url.password == "p@ss");
   CHECK(url.text() == "https://[::1]:443/k8s/clusters/c-1");
-  for (const char* bad :
-       {"host:1", "https://", "https://h:0", "https://h:65536", "https://h/a b", "ftp://h"}) {
+  for (const char* bad : {"host:1", "https://", "https://h:0", "https://h:65536", "https://h/a b",
+                          "ftp://h", "https://[h]", "unix:/a\nb"}) {
     CAPTURE(bad);
     CHECK_THROWS(http::parse_url(bad));
   }
