@@ -23,8 +23,8 @@ constexpr std::array kDoubts{"The Lease is new or was deleted",
 
 }  // namespace
 
-StatusFormatter::StatusFormatter(const election::Settings& settings, std::string_view lease)
-    : settings_(settings), lease_(lease) {}
+StatusFormatter::StatusFormatter(election::Settings settings, std::string_view lease)
+    : settings_(std::move(settings)), lease_(lease) {}
 
 Duration StatusFormatter::valid_for(const View& view) const {
   if (!view.status().leading()) return 0s;

@@ -12,7 +12,7 @@ enum class Reader : std::uint8_t { app, attached_app, person };
 // What answers say of a status, to programs and to people.
 class StatusFormatter {
  public:
-  StatusFormatter(const election::Settings& settings, std::string_view lease);
+  StatusFormatter(election::Settings settings, std::string_view lease);
 
   [[nodiscard]] const election::Settings& settings() const { return settings_; }
   [[nodiscard]] Duration valid_for(const View& view) const;

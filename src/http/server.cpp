@@ -80,6 +80,7 @@ void Server::run_round() {
 }
 
 void Server::accept_from(int listener) {
+  // NOLINTNEXTLINE(misc-const-correctness): it is moved from
   Fd socket{accept4(listener, nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK)};
   if (!socket) {
     // The listener stays ready, so without a pause the loop would spin.

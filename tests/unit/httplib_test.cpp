@@ -56,8 +56,7 @@ TEST_CASE("httplib refuses malformed, contradictory and countless headers") {
 }
 
 TEST_CASE("httplib reads a body and no further, within a limit") {
-  const std::pair<httplib::Headers, std::string> framings[] = {
-      // NOLINT(*-c-arrays)
+  const std::vector<std::pair<httplib::Headers, std::string>> framings{
       {{{"Content-Length", "3"}}, "abc"},
       {{{"Transfer-Encoding", "Chunked"}}, "1\r\na\r\n2\r\nbc\r\n0\r\n\r\n"}};
   for (const auto& [headers, body] : framings) {
