@@ -54,7 +54,7 @@ void Connection::on_ready() {
     enter(State::closed);
     return;
   } else if (state_ == State::lingering) {
-    peer_.consume(peer_.input().size());
+    peer_.discard_input();
     return;
   }
   advance();

@@ -16,6 +16,7 @@ class Peer {
   bool receive();
   [[nodiscard]] std::string_view input() const { return input_; }
   void consume(std::size_t count);
+  void discard_input() { input_.clear(); }
 
   // Keeps what the kernel won't take yet, for `flush`.
   void send(std::string_view bytes);

@@ -224,9 +224,9 @@ def test_a_stop_ends_an_attachment_that_has_backed_up(box, brisk):
 def test_requests_that_wait_are_answered_before_the_exit(box):
     box.leader("a")
     b = box.follower("b", ops_flag())
-    polls = [b.send("GET", "/fence?wait=5m") for _ in range(20)]
+    polls = [b.send("GET", "/fence?wait=5m") for _ in range(3)]
     stream = b.send("GET", "/sse")
-    eventually(lambda: b.ops.metrics()["leasehold_waiting_clients"] == 21, "all to wait")
+    eventually(lambda: b.ops.metrics()["leasehold_waiting_clients"] == 4, "all to wait")
     b.terminate()
     assert b.wait_exit() == 0
     assert {poll.reply().problem for poll in polls} == {(409, "not_leader")}

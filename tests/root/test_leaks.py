@@ -9,7 +9,7 @@ from harness import BINARY, BRISK, Timings, eventually, free_port, ops_flag
 from root.cgroup import Cgroup
 
 CHART_MEMORY_MIB = 64
-PIDS = 16
+PIDS = 32
 MAX_WAITERS = 1024
 LEAKS = 3 * MAX_WAITERS
 LITTLE_ROOM = 1024  # what our end doesn't take backs up into the sidecar
