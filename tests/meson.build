@@ -1,4 +1,5 @@
 subdir('bench')
+subdir('fuzz')
 
 simulation = executable(
   'simulate',
@@ -20,7 +21,6 @@ unit = executable(
   'simulation/sidecar.cpp',
   'unit/election_parts_test.cpp',
   'unit/election_test.cpp',
-  'unit/fuzz_test.cpp',
   'unit/httplib_test.cpp',
   'unit/server_request_test.cpp',
   'unit/kube_test.cpp',
