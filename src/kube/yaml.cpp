@@ -10,6 +10,20 @@
 namespace leasehold::kube {
 namespace {
 
+// Kubernetes also ends a line at these characters. yaml-cpp doesn't, so a comment could hide a
+// field.
+void check_line_ends(std::string_view text) {
+  using std::string_view_literals::operator""sv;
+  for (const std::string_view line_end : {"\r", "\u0085", "\u2028", "\u2029"}) {
+    for (std::size_t at = 0; (at = text.find(line_end, at)) != std::string_view::npos;) {
+      at = text.find_first_not_of("\r\0"sv, at + line_end.size());  // UTF-16 has a zero in CRLF
+      if (at != std::string_view::npos && text[at] != '\n') {
+        throw Error("it has a line end other than LF or CRLF; save it with one of those");
+      }
+    }
+  }
+}
+
 // Without quotes and without a tag, so that its type follows from how it looks.
 bool is_plain(const YAML::Node& scalar) { return scalar.Tag() == "?"; }
 
@@ -47,7 +61,7 @@ class YamlConverter {
       count(key, depth);
       Json value = convert(entry.second, depth + 1);
       if (key.Scalar() == "<<" && is_plain(key)) {
-        merge(object, value.is_array() ? std::move(value) : Json::array({std::move(value)}), key);
+        merge(object, value.is_array() ? value : Json::array({value}), key);
       } else {
         object[key.Scalar()] = std::move(value);
       }
@@ -82,6 +96,7 @@ class YamlConverter {
 }  // namespace
 
 Json parse_yaml(const std::string& text) {
+  check_line_ends(text);
   try {
     return YamlConverter{}.convert(YAML::Load(text), 0);
   } catch (const YAML::Exception& error) {

@@ -88,12 +88,23 @@ CASES = {
     "empty": Case("", cause="current-context"),
     "BOM, CRLF and comments": Case(("\ufeff# généré\n" + BASE + "# fin").replace("\n", "\r\n")),
     "UTF-16 from PowerShell": Case(BASE.replace("\n", "\r\n"), encoding="utf-16"),
+    "CR as the line end": Case(BASE.replace("\n", "\r"), cause="line end", kubectl_can=True),
+    "a pasted line separator": Case(
+        swap(NAMESPACE, "# note\u2028", NAMESPACE).replace("\u2028\n", "\u2028"),
+        cause="line end",
+        kubectl_can=True,
+    ),
+    "a field that is indented too little": Case(
+        swap("  " + NAMESPACE, NAMESPACE), namespace="default"
+    ),
     "JSON with tabs": Case(JSON),
     "JSON with a repeated key": Case(
         swap('"one"', '"one", "namespace": "two"', text=JSON), namespace="two"
     ),
     "indented with a tab": Case(BASE.replace("    user: u", "\tuser: u"), cause="line 13"),
     "appended to another": Case(BASE + OTHER, **AS_OTHER),
+    "appended with its BOM": Case(BASE + "\ufeff" + OTHER, **AS_OTHER),
+    "appended to JSON": Case(JSON + "\n" + OTHER),
     "appended without a line end": Case(BASE.replace("$ann\n", "${ann}") + OTHER, cause="line 18"),
     "appended, and the context is gone": Case(BASE + "contexts: []\n", cause='context named "x"'),
     "a repeated field": Case(add(NAMESPACE, "namespace: two"), namespace="two"),
