@@ -24,6 +24,7 @@ unit = executable(
   'unit/httplib_test.cpp',
   'unit/server_request_test.cpp',
   'unit/kube_test.cpp',
+  'unit/ride_out_test.cpp',
   'unit/slow_server_test.cpp',
   'unit/text_test.cpp',
   'unit/watchdog_test.cpp',

@@ -1,6 +1,6 @@
 #include "api/status_formatter.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
@@ -20,6 +20,21 @@ constexpr std::array kDoubts{"The Lease is new or was deleted",
                              "The Lease was emptied without a release by its holder",
                              "The Lease was rewritten by something other than an elector",
                              "The Lease was deleted or rewritten a moment ago"};
+
+std::string describe_ride(const election::Status& status, Instant now) {
+  const election::RideStatus& ride = status.ride;
+  if (ride.is_riding) {
+    return fmt::format(
+        " It is riding out an outage on the word of {}, for at most another {}.",
+        fmt::join(ride.deputies, " and "),
+        format_duration(std::chrono::floor<std::chrono::seconds>(ride.time_left(now))));
+  }
+  if (!ride.error.empty()) return " It can't reach the holder, so it can't be a deputy.";
+  if (status.leading() && ride.deputies.empty()) {
+    return " No other pod vouches for it, so it can't ride out an outage.";
+  }
+  return "";
+}
 
 }  // namespace
 
@@ -50,6 +65,13 @@ std::string StatusFormatter::status_json(const View& view, Instant arrived, Read
                       {"revision", view.snapshot->revision},
                       {"error", role.error}};
   if (reader == Reader::person) body["summary"] = summary(view.status(), view.now);
+  if (reader == Reader::person && settings_.ride_out.is_on()) {
+    const election::RideStatus& ride = view.status().ride;
+    body["rideOut"] = {{"riding", ride.is_riding},
+                       {"deputies", ride.deputies},
+                       {"remainingMs", ride.time_left(view.now) / 1ms},
+                       {"error", ride.error}};
+  }
   return http::serialize(body);
 }
 
@@ -62,6 +84,11 @@ std::string StatusFormatter::grant_json(const View& view, Instant arrived) const
 }
 
 std::string StatusFormatter::summary(const election::Status& status, Instant now) const {
+  return describe_role(status, now) +
+         (settings_.ride_out.is_on() ? describe_ride(status, now) : "");
+}
+
+std::string StatusFormatter::describe_role(const election::Status& status, Instant now) const {
   const std::string holder =
       status.role.name.empty() ? "another process with this identity" : excerpt(status.role.name);
   switch (status.awaiting) {
@@ -110,14 +137,17 @@ std::string StatusFormatter::summary(const election::Status& status, Instant now
              "another pod take over.";
     case Awaiting::app_to_stop:
       return fmt::format(
-          "This pod is draining. It is waiting for the app to call POST /stop, for at most {}.",
+          "This pod is draining. It is waiting for the app to call POST /stop, for {} or until the "
+          "app's grant has run out.",
           format_duration(settings_.drain_timeout));
     case Awaiting::attached_app_to_stop:
       return "This pod is draining. It is waiting for the attached app to call POST /stop, with no "
              "time limit.";
     case Awaiting::app_to_die:
-      return "This pod is draining because it is being deleted. It is waiting up to 3s for the "
-             "kubelet to end the app.";
+      return fmt::format(
+          "This pod is draining because it is being deleted. It is waiting up to {} for the "
+          "kubelet to end the app.",
+          format_duration(election::kAppOutlivesSignal));
     case Awaiting::release:
       return "This pod is draining. The app has stopped, and the sidecar is waiting for the API "
              "server to release the Lease.";

@@ -25,6 +25,8 @@ class StatusFormatter {
   [[nodiscard]] std::string summary(const election::Status& status, Instant now) const;
 
  private:
+  [[nodiscard]] std::string describe_role(const election::Status& status, Instant now) const;
+
   election::Settings settings_;
   std::string lease_;
 };

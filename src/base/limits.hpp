@@ -27,6 +27,12 @@ inline constexpr std::size_t kOwners = 32;  // told apart at one time
 inline constexpr int kOpsWaiters = 16;
 inline constexpr int kOpsConnections = 64;
 
+// Peers, with --ride-out.
+inline constexpr std::size_t kPeers = 16;  // whose vouches we keep
+inline constexpr std::size_t kPeerName = 512;
+inline constexpr int kPeerConnections = 64;
+inline constexpr Duration kLongestRideOut = 6h;
+
 // Replies to us. etcd stores at most 1.5 MiB for an object, which JSON escapes can swell.
 inline constexpr std::size_t kReply = 4 * kMiB;
 inline constexpr int kJsonDepth = 64;

@@ -136,6 +136,17 @@ void add_run(CLI::App& app, RunFlags& flags) {
       "--admission-fence", flags.admission_fence,
       "Lead only once the chart's admission policy knows that this pod holds the Lease");
 
+  const Group outages{run, "Riding out an outage"};
+  outages.text("--ride-out", flags.ride_out, "DURATION",
+               "Go on leading for this long without the API server, while other pods vouch that "
+               "they won't take over; off by default");
+  outages.text("--peer-listen", flags.peer_listen, "ADDRESS",
+               "The HOST:PORT on which the other pods call this one; required with --ride-out");
+  outages.text("--peer-advertise", flags.peer_advertise, "ADDRESS",
+               "The HOST:PORT that the other pods are told to call; by default --peer-listen");
+  outages.text("--node", flags.node, "NAME",
+               "This pod's node, so that the leader can prefer the word of pods on other nodes");
+
   const Group own{run, "The app"};
   own.text("--drain-timeout", flags.drain_timeout, "DURATION",
            "How long to keep the Lease for an app that has yet to confirm that it stopped. The "

@@ -98,6 +98,42 @@ http::Address address_of(const char* flag, const std::string& text) {
   return blaming(flag, [&] { return http::parse_address(text); });
 }
 
+http::Address peer_address_of(const char* flag, const std::string& text) {
+  http::Address address = address_of(flag, text);
+  if (!address.socket_path.empty())
+    throw Error("{} must be HOST:PORT, which other pods can reach", flag);
+  return address;
+}
+
+void add_ride_out(const RunFlags& flags, sidecar::Config& config) {
+  const Duration span = flags.ride_out.empty() ? 0s : duration_of("--ride-out", flags.ride_out);
+  if (span == 0s) {
+    if (flags.peer_listen.empty() && flags.peer_advertise.empty()) return;
+    throw Error(
+        "--peer-listen and --peer-advertise are only for --ride-out; add it, or remove them");
+  }
+  if (span > limits::kLongestRideOut) {
+    throw Error("--ride-out can be at most {}", format_duration(limits::kLongestRideOut));
+  }
+  if (flags.peer_listen.empty()) {
+    throw Error("--ride-out needs --peer-listen HOST:PORT, where the other pods call this one");
+  }
+  const http::Address listen = peer_address_of("--peer-listen", flags.peer_listen);
+  const http::Address advertised = flags.peer_advertise.empty()
+                                       ? listen
+                                       : peer_address_of("--peer-advertise", flags.peer_advertise);
+  if (advertised.host.empty() || advertised.host == "0.0.0.0" || advertised.host == "::") {
+    throw Error(
+        "other pods can't call {}; pass this pod's own address as --peer-advertise HOST:PORT",
+        advertised.text());
+  }
+  if (!flags.node.empty()) kube::check_object_name(flags.node, "--node");
+  // So that one set of flags serves every mode.
+  if (config.election.mode == Mode::disabled) return;
+  config.peer_listen = listen;
+  config.election.ride_out = {.span = span, .address = advertised.text(), .node = flags.node};
+}
+
 }  // namespace
 
 Duration duration_of(const char* flag, const std::string& text) {
@@ -124,6 +160,7 @@ sidecar::Config check(const RunFlags& flags) {
       choice_of<sidecar::Level>("--log-level", flags.log_level, {"debug", "info", "warn", "error"});
   config.log.json = choice_of<bool>("--log-format", flags.log_format, {"text", "json"});
   if (!flags.ops_listen.empty()) config.ops_listen = address_of("--ops-listen", flags.ops_listen);
+  add_ride_out(flags, config);
   const bool is_local = config.listen.host == http::kLocalhost || config.listen.is_local();
   if (!is_local && flags.auth_file.empty()) {
     throw Error(

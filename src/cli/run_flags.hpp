@@ -21,6 +21,10 @@ struct RunFlags {
   std::string campaign = "auto";
   std::string ha_mode = "active";
   std::string standby_delay = "30s";
+  std::string ride_out;
+  std::string peer_listen;
+  std::string peer_advertise;
+  std::string node;
   std::string drain_timeout;
   std::string heartbeat;
   std::string pod;

@@ -8,7 +8,9 @@ Candidate::Candidate(const Settings& given, Instant start)
     : settings(given),
       now(start),
       app(settings, start),
-      lease(settings, start),
+      deputies(settings),
+      voucher(settings),
+      lease(settings, deputies, start),
       tenure(settings.resumed),
       turn(settings) {}
 
@@ -27,6 +29,11 @@ bool Candidate::is_asked_to_hand_over() const {
 }
 
 bool Candidate::must_retake() const { return view().wiped() && app.grants().any_open(); }
+
+bool Candidate::needs_vouches() const {
+  const bool app_is_stopping = tenure.drains() && app.grants().any_open() && !app.is_being_killed();
+  return (tenure.leads() || app_is_stopping) && lease.claim_stands() && now < valid_until();
+}
 
 Duration Candidate::cover_needed() const {
   const Grants& grants = app.grants();

@@ -4,6 +4,7 @@
 #include "election/lease_client.hpp"
 #include "election/tenure.hpp"
 #include "election/turn.hpp"
+#include "election/voucher.hpp"
 
 namespace leasehold::election {
 
@@ -18,6 +19,8 @@ struct Candidate {
   const Settings settings;
   Instant now;
   App app;
+  Deputies deputies;
+  Voucher voucher;
   LeaseClient lease;
   Tenure tenure;
   Turn turn;
@@ -31,6 +34,8 @@ struct Candidate {
   [[nodiscard]] bool is_asked_to_hand_over() const;
   // Only the record can tell a pod that starts later that our app has yet to stop.
   [[nodiscard]] bool must_retake() const;
+  // The app may be at work under a live claim, which vouches could carry through an outage.
+  [[nodiscard]] bool needs_vouches() const;
   // For how long from now a grant may last, if it rests on a write sent now.
   [[nodiscard]] Duration cover_needed() const;
 };

@@ -5,9 +5,13 @@
 namespace leasehold::election {
 
 void Claim::note_write(const Sent& write) {
-  // It may land, and say less than the last one did.
-  covered_until_ = std::min(covered_until_, write.at + write.cover);
-  std::erase_if(unconfirmed_, [&](const Sent& old) { return old.at + renew_deadline_ < write.at; });
+  if (write.at < valid_until()) {
+    bind_to(write);
+  } else {
+    longest_until_ = valid_until();  // a claim that has lapsed stays so
+  }
+  std::erase_if(unconfirmed_,
+                [&](const Sent& old) { return old.at + settings_.renew_deadline < write.at; });
   unconfirmed_.push_back(write);
 }
 
@@ -15,17 +19,55 @@ void Claim::confirm(const Sent& write, const Record& written) {
   uid_ = written.uid;
   version_ = written.version;
   sent_at_ = write.at;
-  covered_until_ = write.at + write.cover;
+  longest_until_ = outsiders_wait_until_ = kNever;
+  named_.clear();
+  bind_to(write);
   std::erase_if(unconfirmed_, [&](const Sent& other) { return other.based_on < version_; });
-  for (const Sent& later : unconfirmed_) {
-    covered_until_ = std::min(covered_until_, later.at + later.cover);
-  }
+  for (const Sent& later : unconfirmed_) bind_to(later);
 }
 
 bool Claim::stands(const LeaseView& view) const {
   return version_ != 0 && view.ours() && view.record()->uid == uid_;
 }
 
-Instant Claim::valid_until() const { return version_ == 0 ? kLongAgo : sent_at_ + renew_deadline_; }
+Instant Claim::valid_until() const {
+  Instant until = longest_until_;
+  for (const Deputy& deputy : named_) {
+    until = std::min(until, clock_started_at(deputy) + settings_.renew_deadline);
+  }
+  return until;
+}
+
+Instant Claim::covered_until() const {
+  Instant until = outsiders_wait_until_;
+  for (const Deputy& deputy : named_)
+    until = std::min(until, clock_started_at(deputy) + deputy.cover);
+  return until;
+}
+
+std::vector<std::string> Claim::deputies() const {
+  std::vector<std::string> names;
+  names.reserve(named_.size());
+  for (const Deputy& deputy : named_) names.push_back(deputy.name);
+  return names;
+}
+
+void Claim::bind_to(const Sent& write) {
+  const Duration extra = write.deputies.empty() ? 0s : settings_.ride_out.span;
+  longest_until_ = std::min(longest_until_, write.at + settings_.renew_deadline + extra);
+  outsiders_wait_until_ = std::min(outsiders_wait_until_, write.at + write.cover + extra);
+  for (const std::string& name : write.deputies) {
+    const auto known = std::ranges::find(named_, name, &Deputy::name);
+    if (known == named_.end()) {
+      named_.push_back({.name = name, .named_at = write.at, .cover = write.cover});
+    } else {
+      known->cover = std::min(known->cover, write.cover);
+    }
+  }
+}
+
+Instant Claim::clock_started_at(const Deputy& deputy) const {
+  return std::max(deputy.named_at, deputies_.vouched_at(deputy.name));
+}
 
 }  // namespace leasehold::election

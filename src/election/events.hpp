@@ -45,6 +45,7 @@ struct Replied {
   std::string error;
   Duration retry_after{};
   RequestId id = 0;
+  Duration time_to_connect{};  // which the next request will not need
 };
 
 // A program asked a question, which opens (+1) or closes (-1) a long-poll or does neither.
@@ -81,6 +82,21 @@ struct Stopping {
   std::optional<Token> token;
 };
 
+// A peer asks for a challenge, which is the time of this step. Refused unless we need vouches.
+struct PeerAsked {};
+// A peer sends one back. Refused if it is stale or has been sent before.
+struct Vouched {
+  std::string peer;  // as its holderIdentity would be
+  std::string node;
+  Instant challenge;
+};
+// Each PeerCall gets exactly one.
+struct PeerReplied {
+  std::string key;  // the call's
+  std::optional<Instant> challenge;
+  std::string error;
+};
+
 struct PodSeen {
   PodView pod;
 };
@@ -95,8 +111,9 @@ struct Shutdown {
   bool may_be_kubelet = false;  // a SIGTERM that did not come from inside the pod
 };
 
-using Event = std::variant<Tick, Seen, WatchChanged, Replied, Heard, Telling, Start, Detached, Stop,
-                           Stopping, PodSeen, PodWatchChanged, FenceChecked, Shutdown>;
+using Event =
+    std::variant<Tick, Seen, WatchChanged, Replied, Heard, Telling, Start, Detached, Stop, Stopping,
+                 PeerAsked, Vouched, PeerReplied, PodSeen, PodWatchChanged, FenceChecked, Shutdown>;
 
 // What comes out.
 
@@ -126,9 +143,18 @@ struct Request {
   std::chrono::seconds settling{};
   bool clear_handover = false;
   std::optional<Transition> transition;
+  std::optional<RideTerms> ride;
   // For `admit`: the term to come, and until when we are sure to hold the Lease.
   Token token = 0;
   Instant held_until = kLongAgo;
+};
+
+// To the holder: a vouch, or without a challenge a request for one.
+struct PeerCall {
+  std::string address;
+  std::string key;
+  std::optional<Instant> challenge;
+  Instant deadline;
 };
 
 // For logs, Events and metrics.
@@ -152,6 +178,7 @@ struct Effects {
   std::optional<Memory> keep;        // before the app hears anything of this step
   std::vector<RequestId> abandoned;  // cancel these before sending any more
   std::vector<Request> requests;
+  std::optional<PeerCall> call;
   bool replace_watch = false;
   bool exit = false;
   Instant wake_at = kNever;  // nothing changes before then without an event

@@ -13,17 +13,17 @@ constexpr int kRoundTripsToAdmit = 3;
 
 RequestId InFlight::add(Sent sent) {
   sent.id = ++last_id_;
-  requests_.push_back(sent);
-  return sent.id;
+  requests_.push_back(std::move(sent));
+  return last_id_;
 }
 
 std::optional<Sent> InFlight::take(Instant now, const Replied& reply) {
   const auto found = std::ranges::find(requests_, reply.id, &Sent::id);
   if (found == requests_.end()) return std::nullopt;
-  const Sent sent = *found;
+  Sent sent = std::move(*found);
   requests_.erase(found);
   if (reply.outcome != Outcome::unknown && sent.operation != Operation::admit) {
-    answer_times_ = {answer_times_.back(), now - sent.at};
+    answer_times_ = {answer_times_.back(), now - sent.at - reply.time_to_connect};
   }
   return sent;
 }

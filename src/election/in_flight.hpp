@@ -15,7 +15,8 @@ struct Sent {
   Instant at;
   Version based_on = 0;
   std::chrono::seconds duration{};  // what a write stated
-  Duration cover{};                 // and for how long that keeps others away
+  Duration cover{};                 // and for how long that keeps others, or else deputies, away
+  std::vector<std::string> deputies;
 };
 
 // The requests that have yet to be answered. One that is overdue is left running, since it may only
@@ -38,6 +39,7 @@ class InFlight {
   [[nodiscard]] Duration spacing(Duration time_left) const;
   // When another request like `sent` is worth sending. `lapses_at` is when our claim does.
   [[nodiscard]] Instant overdue_at(const Sent& sent, Instant lapses_at) const;
+  [[nodiscard]] Duration last_answer_time() const { return answer_times_.back(); }
   // The last answer took so long that no term could be kept at that pace.
   [[nodiscard]] bool is_too_slow() const { return answer_times_.back() > renew_deadline_ / 2; }
 

@@ -15,6 +15,8 @@ void check_term(const Candidate& self, const Term& term, const Effects& effects)
   require(term.lease_uid == claim.uid(), "a term has outlived its Lease");
   require(self.now < claim.valid_until(), "we lead past the renew deadline");
   require(claim.valid_until() <= claim.covered_until(), "a grant outlasts the Lease's record");
+  require(claim.valid_until() <= self.now + self.settings.renew_deadline,
+          "a grant is longer than the renew deadline");
   require(effects.wake_at <= claim.valid_until(), "no timer is set for the end of the term");
   require(!self.app.against_leading(self.now), "we lead for an app that is down or unwilling");
   require(!effects.exit, "we exit while we lead");

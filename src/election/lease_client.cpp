@@ -17,10 +17,10 @@ bool is_an_admit(const Sent& sent) { return sent.operation == Operation::admit; 
 
 }  // namespace
 
-LeaseClient::LeaseClient(const Settings& settings, Instant now)
+LeaseClient::LeaseClient(const Settings& settings, const Deputies& deputies, Instant now)
     : settings_(settings),
       view_(settings),
-      claim_(settings.renew_deadline),
+      claim_(settings, deputies),
       in_flight_(settings.renew_deadline),
       pacer_(settings),
       quiet_(settings),
@@ -60,6 +60,7 @@ void LeaseClient::send(const Now& now, Request request, Duration cover, Effects&
             .based_on = view_.version(),
             .duration = request.duration,
             .cover = cover};
+  if (request.ride) sent.deputies = request.ride->deputies;
   request.id = sent.id = in_flight_.add(sent);
   // For so long, a term could use its answer.
   request.deadline = now.boot + settings_.renew_deadline;
@@ -138,7 +139,7 @@ bool LeaseClient::may_be_ours() const {
 
 void LeaseClient::see(Instant now, const Seen& seen, Effects& effects) {
   watch_.hear(now, seen.version);
-  observe(now, seen, effects);
+  observe(now, seen, effects, LeaseView::Source::watch);
 }
 
 LeaseClient::News LeaseClient::take_reply(Instant now, const Replied& reply, Effects& effects) {
@@ -199,6 +200,8 @@ LeaseClient::News LeaseClient::take_write(Instant now, const Sent& sent, const R
   if (!is_too_slow()) quiet_.note_confirmation();
   if (watch_.check(now, sent.at, view_)) effects.replace_watch = true;
   if (is_release) return News::released;
+  // After a freeze. The claim no longer knows all the writes that we have sent since.
+  if (now >= sent.at + settings_.renew_deadline) return News::none;
   claim_.confirm(sent, written);
   return News::confirmed;
 }
@@ -214,16 +217,17 @@ void LeaseClient::fail(Instant now, const Sent& sent, const Replied& reply) {
   pacer_.failed(now, sent, reply, in_flight_.spacing(std::max(claim_.valid_until(), now) - now));
 }
 
-bool LeaseClient::observe(Instant now, const Seen& seen, Effects& effects) {
+bool LeaseClient::observe(Instant now, const Seen& seen, Effects& effects,
+                          LeaseView::Source source) {
   const bool was_held = view_.held(now);
   const std::uint64_t holders = view_.holders_seen();
   const bool is_new_spec =
       seen.record && (!view_.record() || view_.record()->spec_digest != seen.record->spec_digest);
-  if (!view_.observe(now, seen)) return false;
+  if (!view_.observe(now, seen, source)) return false;
   stale_reads_since_ = kNever;
   if (!was_held) watch_.excuse(now);
   if (view_.ours()) {
-    if (is_new_spec) quiet_.note_landing(now, seen.record->duration);
+    if (is_new_spec) quiet_.note_landing(now, view_.short_duration());
   } else if (view_.holders_seen() != holders &&
              plain_name(seen.record->holder) == settings_.identity) {
     effects.notices.push_back({.kind = Notice::Kind::name_clash});

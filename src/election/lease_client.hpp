@@ -17,17 +17,19 @@ struct Plan {
   Operation operation;
   Instant at;
   Awaiting awaiting;
-  bool is_bid = true;  // for a new term, not for the sake of a running term or drain
+  bool is_bid = true;          // for a new term, not for the sake of a running term or drain
+  bool is_for_others = false;  // we take the Lease only to release it
 };
 
 // Our dealings with the API server: it sends what is planned, adds the reads that keep the view
 // true, and judges what comes back. It knows nothing of the app or of terms.
 class LeaseClient {
  public:
-  LeaseClient(const Settings& settings, Instant now);
+  LeaseClient(const Settings& settings, const Deputies& deputies, Instant now);
 
   void see(Instant now, const Seen& seen, Effects& effects);
   void watch_changed(Instant now, const std::string& error) { watch_.change(now, error); }
+  void restart_clock(Instant now) { view_.restart_clock(now); }
   enum class News : std::uint8_t { none, confirmed, released, admitted, not_admitted };
   News take_reply(Instant now, const Replied& reply, Effects& effects);
   // Gives up what is no longer wanted, and drops the doubts and delays that the view has overtaken.
@@ -49,6 +51,10 @@ class LeaseClient {
   [[nodiscard]] const std::string& error() const { return pacer_.error(); }
   [[nodiscard]] bool claim_stands() const { return claim_.stands(view_); }
   [[nodiscard]] bool is_too_slow() const { return in_flight_.is_too_slow(); }
+  // At the present pace, a renewal sent now would be confirmed before the claim lapses.
+  [[nodiscard]] bool can_keep_claim(Instant now) const {
+    return now + in_flight_.last_answer_time() < claim_.valid_until();
+  }
   [[nodiscard]] Instant quiet_until() const { return quiet_.until(); }
   [[nodiscard]] Instant next_renewal() const;
   // Also while a write of ours is unaccounted for, or an earlier process's record may be unseen.
@@ -59,7 +65,8 @@ class LeaseClient {
   News take_write(Instant now, const Sent& sent, const Replied& reply, Effects& effects);
   News take_admit(Instant now, const Sent& sent, const Replied& reply);
   void fail(Instant now, const Sent& sent, const Replied& reply);
-  bool observe(Instant now, const Seen& seen, Effects& effects);
+  bool observe(Instant now, const Seen& seen, Effects& effects,
+               LeaseView::Source source = LeaseView::Source::reply);
   void make_way_for(Instant now, Operation operation, Effects& effects);
   void abandon(Effects& effects, const std::function<bool(const Sent&)>& is_unwanted);
   [[nodiscard]] bool may_send(Instant now, const Plan& plan) const;

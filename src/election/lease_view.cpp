@@ -13,13 +13,21 @@ constexpr Duration kLongestHearsay = 10min;
 LeaseView::LeaseView(const Settings& settings)
     : self_(settings.holder()),
       own_duration_(settings.lease_duration),
+      own_long_duration_(
+          settings.ride_out.is_on()
+              ? settings.duration_to_cover(settings.renew_deadline + settings.ride_out.span)
+              : 0s),
       never_used_(settings.assume_new && !settings.resumed),
       earlier_process_may_write_(settings.resumed),
       doubt_ends_(settings.memory.settled_at) {}
 
-bool LeaseView::observe(Instant now, const Seen& seen) {
+bool LeaseView::observe(Instant now, const Seen& seen, Source source) {
+  if (source == Source::watch) long_wait_.follow_watch(seen);
   if (seen.version < version_) return false;
-  if (is_change(seen)) judge(now, seen);
+  if (is_change(seen)) {
+    const bool is_in_doubt = judge(now, seen);
+    if (own_long_duration_ > 0s) judge_ride(now, seen, source, is_in_doubt);
+  }
   // A write that was based on an older version can't land any more.
   if (seen.record && seen.version > version_) expected_.reset();
   if (seen.record && !seen.record->holder.empty() &&
@@ -30,6 +38,12 @@ bool LeaseView::observe(Instant now, const Seen& seen) {
   record_ = seen.record;
   version_ = seen.version;
   return true;
+}
+
+void LeaseView::restart_clock(Instant now) {
+  if (!names_us_deputy()) return;
+  last_term_ends_ = now + ride_->short_duration;
+  free_at_ = std::min(last_term_ends_, free_for_all_at_);
 }
 
 void LeaseView::expect(WallTime stamp) {
@@ -43,6 +57,19 @@ void LeaseView::start_over() {
 
 bool LeaseView::wiped() const {
   return known_ && (record_ ? record_->holder.empty() && !released_ : !never_used_);
+}
+
+Instant LeaseView::settled_at() const {
+  return std::max({doubt_ends_, announced_doubt_ends_, long_wait_.until()});
+}
+
+bool LeaseView::names_us_deputy() const {
+  return ride_ && std::ranges::count(ride_->deputies, self_) > 0;
+}
+
+Duration LeaseView::short_duration() const {
+  if (ride_) return ride_->short_duration;
+  return record_ ? record_->duration : 0s;
 }
 
 Doubt LeaseView::doubt() const {
@@ -83,11 +110,12 @@ bool LeaseView::is_change(const Seen& seen) const {
   return seen.version > version_ && !seen.is_next && !is_same_write;
 }
 
-void LeaseView::judge(Instant now, const Seen& seen) {
+bool LeaseView::judge(Instant now, const Seen& seen) {
+  const std::uint64_t doubts = doubts_raised_;
   if (!seen.record) {
     if (!never_used_) raise_doubt(now, Doubt::missing);
     free_at_ = now;
-    return;
+    return doubts_raised_ != doubts;
   }
   const Record& record = *seen.record;
   const bool is_new_object = record.uid != uid_;
@@ -118,6 +146,41 @@ void LeaseView::judge(Instant now, const Seen& seen) {
   } else {
     judge_holder(now, record, is_next);
   }
+  return doubts_raised_ != doubts;
+}
+
+// While `record_` and `ride_` are still those from before the change.
+void LeaseView::judge_ride(Instant now, const Seen& seen, Source source, bool is_in_doubt) {
+  const auto& record = seen.record;
+  const bool is_genuine = record && record->author == Author::leasehold;
+  const Instant until =
+      now + std::max<Duration>(own_long_duration_, ride_ ? record_->duration : 0s);
+  // The holder knows its own term, and a deputy knows that it has stopped vouching.
+  const bool may_ride_on =
+      ride_ && !ride_->deputies.empty() && !ours() && !names_us_deputy() && now < free_for_all_at_;
+  if (may_ride_on && (is_in_doubt || !is_genuine)) long_wait_.impose(until);
+  const bool is_edited = !is_genuine && record && is_leasehold(record->holder) && !record->ride;
+  if (is_in_doubt || is_edited) {
+    if (source != Source::watch || !seen.is_next) {
+      long_wait_.impose_for_gap(until, version_,
+                                record ? std::optional{seen.version} : std::nullopt);
+    }
+  } else if (is_genuine) {
+    // Neither would have been written while its holder was still in doubt.
+    const bool is_release = released_ && ride_ && seen.is_next;
+    const bool is_renewal =
+        record->ride && record->settling == 0s && record->renewed > record->acquired;
+    if (is_release || (is_renewal && record->holder != self_)) long_wait_.lift();
+  }
+
+  ride_ = is_genuine ? record->ride : std::nullopt;
+  if (is_genuine || !is_in_doubt) was_deputy_ = names_us_deputy();
+  if (!ride_ || ride_->deputies.empty()) return;
+  // The long duration is judged above, if it comes to a wipe.
+  last_lifetime_ = ride_->short_duration;
+  last_term_ends_ = now + last_lifetime_;
+  free_for_all_at_ = free_at_;
+  restart_clock(now);
 }
 
 void LeaseView::judge_holder(Instant now, const Record& record, bool is_next) {
@@ -153,7 +216,9 @@ bool LeaseView::is_release(const Record& record, bool is_next) const {
 
 void LeaseView::raise_doubt(Instant now, Doubt doubt) {
   doubt_ = doubt;
-  doubt_ends_ = std::max({settled_at(), last_term_ends_, now + wait_in_doubt()});
+  ++doubts_raised_;
+  doubt_ends_ =
+      std::max({doubt_ends_, announced_doubt_ends_, last_term_ends_, now + wait_in_doubt()});
 }
 
 Duration LeaseView::wait_in_doubt() const { return std::max(own_duration_, last_lifetime_); }

@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "election/events.hpp"
+#include "election/long_wait.hpp"
 #include "election/settings.hpp"
 
 namespace leasehold::election {
@@ -16,8 +17,11 @@ class LeaseView {
  public:
   explicit LeaseView(const Settings& settings);
 
+  enum class Source : std::uint8_t { watch, reply };
   // False, changing nothing, if we already know something newer.
-  bool observe(Instant now, const Seen& seen);
+  bool observe(Instant now, const Seen& seen, Source source);
+  // We vouch for the holder: as a deputy, we wait the short duration from now.
+  void restart_clock(Instant now);
   // We are sending a write with this renewTime.
   void expect(WallTime stamp);
   // Accepts a history that has gone backwards, as after a restore of etcd.
@@ -30,17 +34,27 @@ class LeaseView {
   [[nodiscard]] std::uint64_t holders_seen() const { return holders_seen_; }
   [[nodiscard]] bool ours() const { return record_ && record_->holder == self_; }
   [[nodiscard]] bool held(Instant now) const { return known_ && now < free_at_; }
+  [[nodiscard]] bool was_released() const { return record_ && released_; }
   // It names no holder, though nobody is known to have released it.
   [[nodiscard]] bool wiped() const;
   // When another may take it, unless the record changes first.
   [[nodiscard]] Instant free_at() const { return free_at_; }
   // Until then, a term that the record doesn't show may still be running.
-  [[nodiscard]] Instant settled_at() const { return std::max(doubt_ends_, announced_doubt_ends_); }
+  [[nodiscard]] Instant settled_at() const;
   [[nodiscard]] Doubt doubt() const;
   // What our next write tells others of that.
   [[nodiscard]] std::chrono::seconds settling(Instant now) const;
   // How we come to hold it, if we take it as it stands.
   [[nodiscard]] Transition takeover(const std::string& identity) const;
+
+  // What the holder wrote about riding out. Nothing if we don't ride out ourselves.
+  [[nodiscard]] const std::optional<RideTerms>& ride_terms() const { return ride_; }
+  [[nodiscard]] bool names_us_deputy() const;
+  // As the last holder's deputy, we know that the Lease is free long before the others do.
+  [[nodiscard]] bool must_act_for_others() const { return was_deputy_; }
+  [[nodiscard]] bool owes_long_wait() const { return long_wait_.until() > free_at_; }
+  // For how long the holder's record stays fresh, which says how often it is renewed.
+  [[nodiscard]] Duration short_duration() const;
 
  private:
   struct Stamps {
@@ -49,7 +63,9 @@ class LeaseView {
   };
 
   [[nodiscard]] bool is_change(const Seen& seen) const;
-  void judge(Instant now, const Seen& seen);
+  // True if it raises a doubt.
+  bool judge(Instant now, const Seen& seen);
+  void judge_ride(Instant now, const Seen& seen, Source source, bool is_in_doubt);
   void judge_holder(Instant now, const Record& record, bool is_next);
   [[nodiscard]] bool is_our_write(const Record& record, bool is_next) const;
   [[nodiscard]] bool is_release(const Record& record, bool is_next) const;
@@ -58,6 +74,7 @@ class LeaseView {
 
   std::string self_;
   Duration own_duration_;
+  Duration own_long_duration_;      // 0 without --ride-out
   bool never_used_;                 // by the user's word, and we have seen nothing against it
   bool earlier_process_may_write_;  // under our name, until we have written ourselves
   std::optional<Stamps> expected_;  // of our writes that may yet show
@@ -74,8 +91,14 @@ class LeaseView {
   Instant free_at_ = kNever;
 
   Doubt doubt_ = Doubt::announced;
+  std::uint64_t doubts_raised_ = 0;
   Instant doubt_ends_;
   Instant announced_doubt_ends_ = kLongAgo;  // by the latest record that we did not write
+
+  std::optional<RideTerms> ride_;
+  bool was_deputy_ = false;
+  Instant free_for_all_at_ = kNever;
+  LongWait long_wait_;
 };
 
 }  // namespace leasehold::election

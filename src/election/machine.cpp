@@ -62,7 +62,7 @@ void Machine::on(const Replied& reply) {
 void Machine::on_confirmed_claim() {
   review_term();
   review_admission();
-  if (!self_.may_begin_term() || self_.lease.is_too_slow()) return;
+  if (!self_.may_begin_term() || !self_.lease.can_keep_claim(self_.now)) return;
   Term term{.token = self_.lease.claim().version(), .lease_uid = self_.lease.claim().uid()};
   if (!self_.settings.admission_fence) {
     self_.tenure.begin_term(std::move(term), effects_);
@@ -80,6 +80,19 @@ void Machine::on(const PodWatchChanged& changed) { self_.pod_error = changed.err
 
 void Machine::on(const FenceChecked& checked) {
   if (auto* term = self_.tenure.in<Term>()) term->fence_error = checked.error;
+}
+
+// Events from peers.
+
+void Machine::on(const PeerAsked& /*asked*/) { effects_.refused = !self_.needs_vouches(); }
+
+void Machine::on(const Vouched& vouch) {
+  effects_.refused = !self_.needs_vouches() || !self_.deputies.take_vouch(self_.now, vouch);
+}
+
+void Machine::on(const PeerReplied& reply) {
+  if (self_.voucher.take_reply(self_.now, reply, self_.view()))
+    self_.lease.restart_clock(self_.now);
 }
 
 // Events from the pod.
@@ -201,17 +214,27 @@ void Machine::begin_drain(Reason reason) {
 // The effects of a step.
 
 void Machine::send_what_is_due(const Now& now) {
-  const auto send = [&](Operation operation) {
-    self_.lease.send(now, draft_request(self_, operation), self_.cover_needed(), effects_);
-  };
-  if (const auto operation = self_.lease.due(self_.now, plan_of(self_), effects_)) {
-    send(*operation);
+  const auto plan = plan_of(self_);
+  if (const auto operation = self_.lease.due(self_.now, plan, effects_)) {
+    if (operation == Operation::acquire && plan->is_for_others) begin_drain(Reason::handover);
     if (operation == Operation::release) self_.turn.step_down(self_.view());
+    send(now, *operation);
   }
   const auto* admission = self_.tenure.in<Admission>();
   if (admission != nullptr && self_.lease.is_admit_due(self_.now, admission->ask_at(), effects_)) {
-    send(Operation::admit);
+    send(now, Operation::admit);
   }
+  self_.voucher.call_if_due(self_.now, self_.view(), effects_);
+}
+
+void Machine::send(const Now& now, Operation operation) {
+  if (!self_.needs_vouches()) {
+    self_.deputies.dismiss();
+  } else if (is_write(operation) && !self_.lease.claim().has_unconfirmed_write()) {
+    // A second try keeps the deputies of the first: in an outage, both writes bind us.
+    self_.deputies.choose(self_.now);
+  }
+  self_.lease.send(now, draft_request(self_, operation), self_.cover_needed(), effects_);
 }
 
 void Machine::keep_memory() {
@@ -227,6 +250,7 @@ void Machine::set_timer() {
        {self_.valid_until(), self_.app.heartbeat_due(), self_.view().free_at()}) {
     effects_.wake_by(self_.now, at);
   }
+  effects_.wake_by(self_.now, self_.lease.claim().sent_at() + self_.settings.renew_deadline);
   if (const auto* drain = self_.tenure.in<Drain>()) {
     effects_.wake_by(self_.now, std::min(self_.app.grants().next_overdue_at(), drain->abandon_at));
   }

@@ -25,6 +25,9 @@ class Machine final : public Elector {
   void on(const Detached& detached);
   void on(const Stop& stop);
   void on(const Stopping& stopping);
+  void on(const PeerAsked& asked);
+  void on(const Vouched& vouch);
+  void on(const PeerReplied& reply);
   void on(const PodSeen& seen);
   void on(const PodWatchChanged& changed);
   void on(const FenceChecked& checked);
@@ -39,6 +42,7 @@ class Machine final : public Elector {
   void begin_drain(Reason reason);
 
   void send_what_is_due(const Now& now);
+  void send(const Now& now, Operation operation);
   void keep_memory();
   void set_timer();
 

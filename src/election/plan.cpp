@@ -26,6 +26,19 @@ Plan plan_as_holder(const Candidate& self) {
           self.now < settled ? Awaiting::settling : Awaiting::api_server};
 }
 
+// With deputies, only they wait the usual duration, and the record states the long one.
+void add_ride_terms(const Candidate& self, Request& request) {
+  const RideOut& ride_out = self.settings.ride_out;
+  request.ride = {.address = ride_out.address,
+                  .key = ride_out.key,
+                  .deputies = self.deputies.names(),
+                  .short_duration = request.duration,
+                  .wants_deputies = self.deputies.wants_more()};
+  if (!request.ride->deputies.empty()) {
+    request.duration = self.settings.duration_to_cover(self.cover_needed() + ride_out.span);
+  }
+}
+
 }  // namespace
 
 std::optional<Plan> plan_of(const Candidate& self) {
@@ -35,10 +48,18 @@ std::optional<Plan> plan_of(const Candidate& self) {
     if (!self.must_retake()) return std::nullopt;
     return {{Operation::acquire, kLongAgo, Awaiting::api_server, false}};
   }
-  if (!view.known() || self.app.against_beginning(self.now)) return std::nullopt;
-  const Instant turn = self.turn.comes_at(view, self.lease.watch().in_contact_since());
-  const Awaiting awaiting = self.now < turn ? Awaiting::turn : Awaiting::api_server;
-  return {{Operation::acquire, turn, view.held(self.now) ? Awaiting::holder : awaiting}};
+  if (!view.known()) return std::nullopt;
+  const Instant turn = self.app.against_beginning(self.now)
+                           ? kNever
+                           : self.turn.comes_at(view, self.lease.watch().in_contact_since());
+  Plan plan{Operation::acquire, turn, self.now < turn ? Awaiting::turn : Awaiting::api_server};
+  if (view.held(self.now)) plan.awaiting = Awaiting::holder;
+  if (view.must_act_for_others() && turn > view.free_at()) {
+    // A little later, in case it is the other deputy's turn.
+    plan.at = view.free_at() + (self.settings.retry_period / 2);
+    plan.is_for_others = true;
+  }
+  return plan.at == kNever ? std::nullopt : std::optional{plan};
 }
 
 Request draft_request(const Candidate& self, Operation operation) {
@@ -60,7 +81,9 @@ Request draft_request(const Candidate& self, Operation operation) {
   request.holder = self.settings.holder();
   request.duration = self.settings.duration_to_cover(self.cover_needed());
   request.settling = self.view().settling(self.now);
-  request.clear_handover = operation == Operation::acquire || !self.is_asked_to_hand_over();
+  const bool takes_to_lead = operation == Operation::acquire && !self.tenure.drains();
+  request.clear_handover = takes_to_lead || !self.is_asked_to_hand_over();
+  if (self.settings.ride_out.is_on()) add_ride_terms(self, request);
   if (operation == Operation::acquire) {
     request.transition = self.view().takeover(identity);
   } else if (const auto reason = self.tenure.regaining();

@@ -29,6 +29,16 @@ struct Memory {
   bool operator==(const Memory&) const = default;
 };
 
+// How to lead through an outage of the API server.
+struct RideOut {
+  Duration span{};      // the longest outage; 0 is off
+  std::string address;  // where peers reach us
+  std::string key;      // random, and new in each process
+  std::string node;     // empty if unknown
+
+  [[nodiscard]] bool is_on() const { return span > 0s; }
+};
+
 struct Settings {
   std::string identity;
   std::string suffix;    // tells apart two processes with one identity
@@ -45,6 +55,7 @@ struct Settings {
   Duration drain_timeout = 15s;
   Duration standby_delay = 30s;
   Duration heartbeat{};
+  RideOut ride_out;
 
   [[nodiscard]] std::string holder() const;
   // How much faster than ours another candidate's clock may run.

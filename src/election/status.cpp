@@ -34,6 +34,21 @@ Awaiting drain_awaits(const Candidate& self) {
   return self.app.will_confirm(self.now) ? Awaiting::attached_app_to_stop : Awaiting::app_to_stop;
 }
 
+RideStatus ride_status(const Candidate& self) {
+  RideStatus ride{.error = self.voucher.error()};
+  const Claim& claim = self.lease.claim();
+  if (self.needs_vouches()) {
+    ride.deputies = claim.deputies();
+    ride.is_riding = self.now >= claim.sent_at() + self.settings.renew_deadline;
+  } else if (const auto& terms = self.view().ride_terms(); terms && self.view().held(self.now)) {
+    ride.deputies = terms->deputies;
+  }
+  for (std::string& deputy : ride.deputies) deputy.resize(plain_name(deputy).size());
+  ride.renewed_at = claim.sent_at();
+  if (ride.is_riding) ride.ends_by = claim.longest_until();
+  return ride;
+}
+
 }  // namespace
 
 Status status_of(const Candidate& self) {
@@ -73,6 +88,7 @@ Status status_of(const Candidate& self) {
     status.doubt = self.view().doubt();
     status.settled_at = self.view().settled_at();
   }
+  if (self.settings.ride_out.is_on()) status.ride = ride_status(self);
   return status;
 }
 

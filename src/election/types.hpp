@@ -1,11 +1,13 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/time.hpp"
 
@@ -50,6 +52,17 @@ enum class Author : std::uint8_t {
 // What a release leaves as the Lease's duration, as client-go's does.
 inline constexpr std::chrono::seconds kReleasedDuration{1};
 
+inline constexpr std::size_t kMostDeputies = 2;
+
+// What a holder with --ride-out adds to each of its writes.
+struct RideTerms {
+  std::string address;  // where its peers call it
+  std::string key;      // with which they prove that they can read the Lease
+  std::vector<std::string> deputies;
+  std::chrono::seconds short_duration{};  // what they wait, where others wait the stated duration
+  bool wants_deputies = false;
+};
+
 // The Lease, as far as the rules care.
 struct Record {
   std::string uid;
@@ -65,6 +78,7 @@ struct Record {
   std::string handover_to;
   std::chrono::seconds settling{};       // how long a term that it doesn't show may yet last
   std::optional<Transition> transition;  // needed only while there is no holder
+  std::optional<RideTerms> ride;         // only if they were written along with this spec
   std::shared_ptr<const void> document;  // the whole object, which a write must preserve
 };
 
@@ -124,6 +138,17 @@ struct Role {
   bool operator==(const Role&) const = default;
 };
 
+struct RideStatus {
+  std::vector<std::string> deputies;  // ours while we hold the Lease, or else the holder's
+  bool is_riding = false;             // the claim would have lapsed but for their vouches
+  Instant renewed_at = kLongAgo;      // when our last confirmed write was sent
+  Instant ends_by = kLongAgo;         // while riding: how long the deputies can carry it
+  std::string error;                  // why we can't reach the holder
+
+  [[nodiscard]] Duration time_left(Instant now) const { return std::max(ends_by, now) - now; }
+  bool operator==(const RideStatus&) const = default;
+};
+
 struct Status {
   Role role;
   Instant valid_until = kLongAgo;  // of the present term; kNever when there is no Lease
@@ -137,6 +162,7 @@ struct Status {
   Instant draining_since = kNever;
   Doubt doubt = Doubt::announced;  // these two say why and until when, while settling
   Instant settled_at = kLongAgo;
+  RideStatus ride;
 
   [[nodiscard]] bool leading() const { return role.state == State::leader; }
   bool operator==(const Status&) const = default;

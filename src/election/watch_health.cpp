@@ -32,8 +32,7 @@ Instant WatchHealth::read_at(Instant now, const LeaseView& view) const {
 
 // The holder's retry period is unknown, so its duration has a say as well.
 Duration WatchHealth::longest_silence(const LeaseView& view) const {
-  const Duration stated = view.record() ? view.record()->duration : 0s;
-  return std::max(retry_period_ * 5 / 2, stated / 4);
+  return std::max(retry_period_ * 5 / 2, view.short_duration() / 4);
 }
 
 }  // namespace leasehold::election

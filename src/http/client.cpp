@@ -113,7 +113,10 @@ Response Client::stream(const Request& request, Instant deadline, Duration silen
                         const LineHandler& on_line, const std::function<void()>& on_open) {
   const WaitLimit limit{.deadline = deadline, .cancel = cancel_};
   try {
-    if (!channel_ || !channel_->is_reusable()) channel_ = connect(limit);
+    if (!channel_ || !channel_->is_reusable()) {
+      channel_ = connect(limit);
+      connected_at_ = BootClock::now();
+    }
     ClientExchange exchange{*channel_, limit};
     httplib::Request outgoing = encode(request, endpoint_.url);
     httplib::Response incoming;

@@ -53,6 +53,8 @@ class Client {
                   const LineHandler& on_line, const std::function<void()>& on_open = nullptr);
 
   [[nodiscard]] const Endpoint& endpoint() const { return endpoint_; }
+  // When the latest connection was ready for its first request.
+  [[nodiscard]] Instant connected_at() const { return connected_at_; }
   // The open connection, or -1.
   [[nodiscard]] int socket() const { return channel_ ? channel_->socket() : -1; }
 
@@ -65,6 +67,7 @@ class Client {
   const Flag* cancel_;
   std::unique_ptr<Protocol> protocol_;
   std::unique_ptr<Channel> channel_;
+  Instant connected_at_ = kLongAgo;
 };
 
 }  // namespace leasehold::http

@@ -5,7 +5,7 @@
 namespace leasehold::http {
 
 std::string escape(std::string_view text) {
-  return httplib::encode_query_component(std::string{text}, false);
+  return httplib::encode_query_component(std::string{text});
 }
 
 std::string unescape(std::string_view text) {

@@ -43,6 +43,11 @@ Instant Connection::deadline() const {
   }
 }
 
+Instant Connection::idle_since() const {
+  if (state_ == State::suspended) return kNever;
+  return peer_.is_favoured() ? since_ + limits::kIdleConnection : since_;
+}
+
 void Connection::on_ready() {
   if (state_ == State::sending) {
     peer_.flush();

@@ -26,7 +26,7 @@ class Connection {
   [[nodiscard]] bool is_closed() const { return state_ == State::closed; }
   [[nodiscard]] bool is_answering() const { return exchange_.has_value(); }
   // Since when it has been of no use to a handler; kNever while it is.
-  [[nodiscard]] Instant idle_since() const { return state_ == State::suspended ? kNever : since_; }
+  [[nodiscard]] Instant idle_since() const;
 
  private:
   enum class State : std::uint8_t {

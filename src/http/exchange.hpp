@@ -32,6 +32,7 @@ class Exchange {
   // backed up, or when the server is woken. If the connection fails first, `resume` is destroyed
   // instead, while the socket is still open. So clean up in destructors.
   void suspend(Instant deadline, std::function<void()> resume);
+  void favour_connection() { peer_.favour(); }
   // As Server::wake.
   void wake_server() const { wake_.raise(); }
 

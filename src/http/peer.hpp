@@ -35,12 +35,16 @@ class Peer {
   // True only if the other end closed or reset the connection, never because we gave up on it.
   bool has_closed();
 
+  // When the server is full, it drops every other idle connection first.
+  void favour() { is_favoured_ = true; }
+  [[nodiscard]] bool is_favoured() const { return is_favoured_; }
   [[nodiscard]] int socket() const { return socket_.get(); }
 
  private:
   Fd socket_;
   std::string input_;
   std::string unsent_;
+  bool is_favoured_ = false;
   int failure_ = 0;  // the first errno, since the kernel reports each cause only once
 };
 

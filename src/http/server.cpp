@@ -37,9 +37,12 @@ Server::Server(std::vector<Fd> listeners, int capacity, Handler handler, Watchdo
   }
 }
 
-void Server::start() {
-  run_in_background([this] {
-    while (true) run_round();
+void Server::start(Duration rest_after_each_round) {
+  run_in_background([=, this] {
+    while (true) {
+      run_round();
+      std::this_thread::sleep_for(rest_after_each_round);
+    }
   });
 }
 

@@ -17,8 +17,8 @@ class Server {
   // Takes the sockets that listen_on gives. Throws Error.
   Server(std::vector<Fd> listeners, int capacity, Handler handler, Watchdog& watchdog);
 
-  // Throws Error if there is no thread to be had.
-  void start();
+  // Throws Error if there is no thread to be had. A rest bounds the CPU that clients can use.
+  void start(Duration rest_after_each_round = 0s);
 
   // Any thread may call these.
 

@@ -86,8 +86,7 @@ http::Response Connection::call(std::string_view verb, const ObjectName& object,
                                 http::Request request, Instant deadline,
                                 const http::LineHandler& on_line,
                                 const std::function<void()>& on_open) {
-  const Instant now = BootClock::now();
-  auto [endpoint, token] = credentials_.current(now + (deadline - now) / 3);
+  auto [endpoint, token] = credentials_.current(deadline);
   if (!client_ || client_->endpoint() != endpoint) client_.emplace(endpoint, cancel_);
   request.bearer = std::move(token);
   http::Response response;

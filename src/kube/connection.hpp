@@ -59,6 +59,9 @@ class Connection {
                       Instant deadline, const http::LineHandler& on_line = nullptr,
                       const std::function<void()>& on_open = nullptr);
   void close() { client_.reset(); }
+  [[nodiscard]] Instant connected_at() const {
+    return client_ ? client_->connected_at() : kLongAgo;
+  }
   [[nodiscard]] bool is_cancelled() const { return cancel_ != nullptr && cancel_->raised(); }
 
  private:

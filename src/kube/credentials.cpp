@@ -64,7 +64,7 @@ Credentials::Access Credentials::current(Instant deadline) {
   // If the plugin is slow, the old credential is still worth a try.
   const Duration left = deadline - BootClock::now();
   const bool is_done =
-      refreshed_.wait_for(lock, issued_ ? left / 2 : left, [&] { return !refreshing_; });
+      refreshed_.wait_for(lock, issued_ ? left / 6 : left, [&] { return !refreshing_; });
   if (is_done && !plugin_error_.empty()) throw Error("{}", plugin_error_);
   if (!issued_) throw Error("waiting for the exec plugin to give credentials");
   return access_;

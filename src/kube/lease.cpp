@@ -6,6 +6,7 @@
 #include "kube/authorship.hpp"
 #include "kube/fence.hpp"
 #include "kube/outcome.hpp"
+#include "kube/ride_terms.hpp"
 
 namespace leasehold::kube {
 namespace {
@@ -46,14 +47,18 @@ void write_spec(Json& spec, const election::Request& request) {
   spec["renewTime"] = time;
 }
 
-void write_annotations(Json& annotations, const election::Request& request, History history) {
+void write_annotations(Json& annotations, const election::Request& request, Extras extras) {
   if (annotations.is_null()) annotations = Json::object();
   if (request.clear_handover) annotations.erase(kHandoverTo);
   annotations.erase(kSettling);
   if (request.settling > 0s) annotations[kSettling] = std::to_string(request.settling.count());
-  if (history == History::dropped) {
+  annotations.erase(kRideOut);
+  if (extras == Extras::dropped) {
     annotations.erase(kLastTransition);
-  } else if (const auto& transition = request.transition) {
+    return;
+  }
+  if (request.ride) annotations[kRideOut] = encode_ride_terms(request, *request.ride);
+  if (const auto& transition = request.transition) {
     annotations[kLastTransition] = to_text(OrderedJson{{"from", excerpt(transition->from)},
                                                        {"to", transition->to},
                                                        {"reason", transition->reason},
@@ -62,14 +67,14 @@ void write_annotations(Json& annotations, const election::Request& request, Hist
 }
 
 http::Response send_write(const election::Request& request, const ObjectName& name,
-                          Connection& connection, History history) {
+                          Connection& connection, Extras extras) {
   // By default the field manager is the User-Agent, which a proxy may replace.
   return connection.call(
       request.base ? "update" : "create", name,
       {.method = request.base ? "PUT" : "POST",
        .target = fmt::format("{}?fieldManager={}",
                              request.base ? name.path() : name.collection_path(), kFieldManager),
-       .body = encode_lease(request, name, history)},
+       .body = encode_lease(request, name, extras)},
       request.deadline);
 }
 
@@ -79,11 +84,11 @@ http::Response send(const election::Request& request, const ObjectName& name,
     return connection.call("get", name, {.target = name.path()}, request.deadline);
   }
   try {
-    return send_write(request, name, connection, History::kept);
+    return send_write(request, name, connection, Extras::kept);
   } catch (const ApiError& refusal) {
     if (!refusal.content_is_refused) throw;
-    // The annotations may be full, or a policy may forbid ours. History must not cost a term.
-    return send_write(request, name, connection, History::dropped);
+    // The annotations may be full, or a policy may forbid ours. That must not cost a term.
+    return send_write(request, name, connection, Extras::dropped);
   }
 }
 
@@ -123,6 +128,7 @@ election::Record decode_lease(Json&& lease, const ObjectName& name) {
           parse_unsigned(annotation(lease, kSettling)).value_or(0), limits::kLongestSetting / 1s)}};
   if (record.holder.empty())
     record.transition = decode_transition(annotation(lease, kLastTransition));
+  record.ride = decode_ride_terms(annotation(lease, kRideOut), record);
   if (record.uid.empty() || text_field(lease, {"metadata", "name"}) != name.name) {
     throw Error("the API server sent something other than the Lease {}", name.text());
   }
@@ -132,15 +138,14 @@ election::Record decode_lease(Json&& lease, const ObjectName& name) {
 }
 
 // The base's uid and resourceVersion go along. Without the uid, a PUT would undo a deletion.
-std::string encode_lease(const election::Request& request, const ObjectName& name,
-                         History history) {
+std::string encode_lease(const election::Request& request, const ObjectName& name, Extras extras) {
   Json lease = request.base
                    ? *static_cast<const Json*>(request.base->document.get())
                    : Json{{"metadata", {{"name", name.name}, {"namespace", name.namespace_name}}}};
   lease["apiVersion"] = "coordination.k8s.io/v1";
   lease["kind"] = "Lease";
   write_spec(lease["spec"], request);
-  write_annotations(lease["metadata"]["annotations"], request, history);
+  write_annotations(lease["metadata"]["annotations"], request, extras);
   return to_text(lease);
 }
 

@@ -8,10 +8,10 @@ namespace leasehold::kube {
 
 // Throws Error unless it is the named Lease.
 election::Record decode_lease(Json&& lease, const ObjectName& name);
-// Whether a write has the annotation that says why the Lease last changed hands.
-enum class History : std::uint8_t { kept, dropped };
+// The annotations that a term can do without: the history, and the terms of riding out.
+enum class Extras : std::uint8_t { kept, dropped };
 std::string encode_lease(const election::Request& request, const ObjectName& name,
-                         History history = History::kept);
+                         Extras extras = Extras::kept);
 
 // Carries out one request. Every failure becomes an outcome.
 election::Replied perform(const election::Request& request, const ObjectName& name,

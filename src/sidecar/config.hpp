@@ -19,6 +19,7 @@ struct Config {
   std::optional<kube::OwnPod> pod;
   http::Address listen;
   std::optional<http::Address> ops_listen;
+  std::optional<http::Address> peer_listen;  // with --ride-out
   std::string auth_file;
   std::string state_dir;
   bool events = true;

@@ -2,10 +2,23 @@
 
 #include <sys/timerfd.h>
 
+#include "base/abort.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
 
 namespace leasehold::sidecar {
+namespace {
+
+election::Effects step_or_abort(election::Elector& elector, Instant now,
+                                const election::Event& event) {
+  try {
+    return elector.step({now, wall_now()}, event);
+  } catch (const election::BrokenInvariant& broken) {
+    abort_because(fmt::format("a fault in the election: {}", broken.what()));
+  }
+}
+
+}  // namespace
 
 Coordinator::Coordinator(const election::Settings& settings,
                          std::function<void(const Step&)> carry_out,
@@ -23,7 +36,7 @@ api::View Coordinator::submit(const election::Event& event) {
   std::unique_lock lock{mutex_};
   // Read under the lock, so that time never runs backwards between steps.
   const Instant now = BootClock::now();
-  election::Effects effects = elector_->step({now, wall_now()}, event);
+  election::Effects effects = step_or_abort(*elector_, now, event);
   election::Status status = elector_->status();
   const auto before = snapshot_;
   carry_out_({event, effects, before->status, status, elector_->lease(), now});

@@ -47,6 +47,7 @@ election::Replied LeaseLink::perform(const election::Request& request,
   const Instant sent = BootClock::now();
   election::Replied reply = kube::perform(request, lease_, connection);
   const Duration took = BootClock::now() - sent;
+  reply.time_to_connect = std::max(connection.connected_at(), sent) - sent;
   metrics_.count_reply(request.operation, reply.outcome, took);
   if (log_.shows(Level::debug)) {
     log_.write(Level::debug, "request",

@@ -9,9 +9,13 @@ using election::Outcome;
 
 double seconds(Duration span) { return std::chrono::duration<double>(span).count(); }
 
-// Label values are our own words or validated Kubernetes names, so none needs escaping.
 std::string label(std::string_view name, std::string_view value) {
-  return fmt::format(R"(,{}="{}")", name, value);
+  std::string text = fmt::format(R"(,{}=")", name);
+  for (const char letter : value) {
+    if (letter == '\\' || letter == '"' || letter == '\n') text += '\\';
+    text += letter == '\n' ? 'n' : letter;
+  }
+  return text + '"';
 }
 
 }  // namespace
@@ -89,6 +93,7 @@ std::string Metrics::render(const api::View& view, const api::StatusFormatter& f
   page.family("leasehold_admission_fence_failing", "gauge",
               "1 while this pod holds the Lease and finds the admission fence not in force.")
       .sample(status.fence_is_failing ? 1 : 0);
+  if (formatter.settings().ride_out.is_on()) render_ride(page, view);
   page.family("leasehold_terms_started_total", "counter", "Terms begun.")
       .sample(counts.terms_started);
   page.family("leasehold_terms_ended_total", "counter", "Terms ended, by reason.");
@@ -106,6 +111,19 @@ std::string Metrics::render(const api::View& view, const api::StatusFormatter& f
   page.family("leasehold_log_lines_dropped_total", "counter", "Lines lost to a blocked stderr.")
       .sample(log.dropped());
   return std::move(page.text);
+}
+
+void Metrics::render_ride(Page& page, const api::View& view) {
+  const election::RideStatus& ride = view.status().ride;
+  page.family("leasehold_riding_out", "gauge",
+              "1 while this pod keeps the Lease on its deputies' word.")
+      .sample(ride.is_riding ? 1 : 0);
+  page.family("leasehold_ride_out_remaining_seconds", "gauge", "For how much longer it can do so.")
+      .sample(seconds(ride.time_left(view.now)));
+  page.family("leasehold_deputies", "gauge", "How many deputies the holder has.")
+      .sample(ride.deputies.size());
+  page.family("leasehold_deputy_info", "gauge", "Each deputy's identity, as a label.");
+  for (const std::string& deputy : ride.deputies) page.sample(1, label("deputy", deputy));
 }
 
 void Metrics::render_requests(Page& page, const Counts& counts) {

@@ -42,6 +42,7 @@ class Metrics {
   };
   class Page;
 
+  static void render_ride(Page& page, const api::View& view);
   static void render_requests(Page& page, const Counts& counts);
 
   const kube::ObjectName lease_;

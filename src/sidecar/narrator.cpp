@@ -1,5 +1,7 @@
 #include "sidecar/narrator.hpp"
 
+#include <fmt/ranges.h>
+
 #include "base/duration.hpp"
 #include "base/text.hpp"
 
@@ -32,6 +34,7 @@ void Narrator::narrate(const Coordinator::Step& step) {
   tell_error(step);
   for (const auto& notice : step.effects.notices) tell_notice(step, notice);
   tell_role(step);
+  tell_ride(step);
 }
 
 void Narrator::tell_notice(const Coordinator::Step& step, const election::Notice& notice) {
@@ -115,6 +118,38 @@ void Narrator::tell_role(const Coordinator::Step& step) {
   const char* message = step.before.leading() ? "stopped leading" : "not leading";
   log_.write(was_ousted || is_held_up ? Level::warn : Level::info,
              step.after.leading() ? "leading" : message, fields);
+}
+
+void Narrator::tell_ride(const Coordinator::Step& step) {
+  const election::RideStatus& before = step.before.ride;
+  const election::RideStatus& ride = step.after.ride;
+  if (before == ride) return;
+  const auto names = [](const election::RideStatus& status) {
+    return fmt::to_string(fmt::join(status.deputies, " and "));
+  };
+  const auto in_seconds = [](Duration span) {
+    return format_duration(std::chrono::round<std::chrono::seconds>(span));
+  };
+  if (!ride.error.empty() && ride.error != before.error)
+    log_.problem("cannot be a deputy", ride.error);
+  if (step.before.leading() && step.after.leading() && ride.deputies != before.deputies) {
+    const bool has_none = ride.deputies.empty();
+    log_.write(has_none ? Level::warn : Level::info,
+               has_none ? "no deputies: an outage would end the term" : "named deputies",
+               {{"deputies", names(ride)}});
+  }
+  if (ride.is_riding && !before.is_riding) {
+    log_.write(Level::warn, "riding out an outage",
+               {{"deputies", names(ride)}, {"forAtMost", in_seconds(ride.time_left(step.now))}});
+  }
+  // An Event can be written only once the API server is back.
+  if (before.is_riding && !ride.is_riding && ride.renewed_at > before.renewed_at) {
+    const std::string what = fmt::format("rode out an outage of {} on the word of {}",
+                                         in_seconds(step.now - before.renewed_at), names(before));
+    log_.write(Level::info, "the outage is over", {{"summary", "This pod " + what + "."}});
+    record_({std::string{step.lease.uid}, true, "OutageRiddenOut",
+             formatter_.settings().identity + " " + what});
+  }
 }
 
 }  // namespace leasehold::sidecar

@@ -21,6 +21,7 @@ class Narrator {
   void tell_notice(const Coordinator::Step& step, const election::Notice& notice);
   void tell_error(const Coordinator::Step& step);
   void tell_role(const Coordinator::Step& step);
+  void tell_ride(const Coordinator::Step& step);
 
   const api::StatusFormatter& formatter_;
   Log& log_;

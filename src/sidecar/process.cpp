@@ -26,6 +26,9 @@ Fd prepare_process() {
   mallopt(M_ARENA_MAX, 2);
   mallopt(M_MMAP_THRESHOLD, limits::kMiB);
 
+  // Otherwise glibc takes only the first address that /etc/hosts has for a name.
+  setenv("RESOLV_MULTI", "on", 0);
+
   sigset_t stopping;
   sigemptyset(&stopping);
   sigaddset(&stopping, SIGTERM);

@@ -17,6 +17,7 @@
 #include "sidecar/fence_keeper.hpp"
 #include "sidecar/lease_link.hpp"
 #include "sidecar/narrator.hpp"
+#include "sidecar/peer_link.hpp"
 #include "sidecar/pod_link.hpp"
 #include "sidecar/process.hpp"
 #include "sidecar/state_dir.hpp"
@@ -74,6 +75,7 @@ class Sidecar {
   std::optional<http::Server> ops_server_;
   std::optional<kube::Credentials> local_credentials_;
   std::optional<LeaseLink> lease_;
+  std::optional<PeerLink> peers_;
   std::optional<PodLink> pod_;
   std::optional<FenceKeeper> fence_;
   std::optional<EventSender> events_;
@@ -118,6 +120,9 @@ void Sidecar::link_to_cluster(kube::Credentials& credentials) {
                                    .longest_backoff = settings.retry_period,
                                    .longest_retry_after = settings.lease_duration};
   lease_.emplace(config_.lease, timing, credentials, coordinator_, metrics_, watchdog_, log_);
+  if (const auto& address = config_.peer_listen) {
+    blaming("--peer-listen", [&] { peers_.emplace(*address, settings, coordinator_, watchdog_); });
+  }
   if (config_.events) events_.emplace(config_, credentials, log_);
   if (settings.admission_fence)
     fence_.emplace(config_.lease, timing, credentials, coordinator_, log_);
@@ -139,6 +144,7 @@ void Sidecar::start_threads() {
   if (events_) run_in_background([this] { events_->run(); });
   if (fence_) run_in_background([this] { fence_->run(); });
   if (pod_) pod_->start();
+  if (peers_) peers_->start();
   // Last, so that a start that fails has taken no Lease.
   if (lease_) lease_->start();
 }
@@ -170,6 +176,7 @@ void Sidecar::run(const Fd& signals) {
 void Sidecar::carry_out(const Coordinator::Step& step) {
   if (step.effects.keep) state_.keep(*step.effects.keep);
   if (lease_) lease_->carry_out(step.effects);
+  if (step.effects.call) peers_->call(std::move(*step.effects.call));
   if (fence_) fence_->see(step.lease.holder, step.lease.version);
   if (pod_ && step.after.role.token != step.before.role.token)
     pod_->set_leading(step.after.leading());
@@ -236,6 +243,7 @@ void run(Config config) {
     config.lease.namespace_name = profile.value_or(kube::Profile{}).default_namespace;
   kube::check_namespace(config.lease.namespace_name, "--namespace");
 
+  config.election.ride_out.key = random_name(kSecretLength);
   const StateDir state =
       blaming("--state-dir", [&] { return StateDir{config.state_dir, config.election}; });
 

@@ -4,9 +4,9 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 
-#include <cstdlib>
 #include <ranges>
 
+#include "base/abort.hpp"
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/limits.hpp"
@@ -112,7 +112,9 @@ StateDir::StateDir(const std::string& path, election::Settings& settings) {
 
 void StateDir::keep(const election::Memory& memory) const {
   // The app must not hear of a term that a restart would forget.
-  if (file_ && !write_line(file_, prefix_, memory)) std::abort();
+  if (file_ && !write_line(file_, prefix_, memory)) {
+    abort_because("a failed write to --state-dir: " + errno_text());
+  }
 }
 
 }  // namespace leasehold::sidecar

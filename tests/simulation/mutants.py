@@ -31,9 +31,9 @@ MUTANTS = [
     ),
     Mutant(
         "validity for the deadline, not the duration",
-        "lease_client.cpp",
-        "claim_(settings.renew_deadline)",
-        "claim_(settings.lease_duration)",
+        "claim.cpp",
+        "write.at + settings_.renew_deadline + extra",
+        "write.at + settings_.lease_duration + extra",
     ),
     Mutant(
         "a lapse ends the term",
@@ -362,5 +362,98 @@ MUTANTS = [
         "machine.cpp",
         "self_.lease.stop_asking_for_admission(effects_);",
         "",
+    ),
+    Mutant(
+        "riding out: deputies raise the stated duration",
+        "plan.cpp",
+        "self.cover_needed() + ride_out.span",
+        "self.cover_needed()",
+    ),
+    Mutant(
+        "riding out: no deputy, no ride",
+        "claim.cpp",
+        "write.deputies.empty() ? 0s : settings_.ride_out.span",
+        "settings_.ride_out.span",
+    ),
+    Mutant(
+        "riding out: an outsider waits the stated duration",
+        "lease_view.cpp",
+        "if (!names_us_deputy()) return;",
+        "if (!ride_) return;",
+    ),
+    Mutant(
+        "riding out: a vouch restarts the deputy's clock",
+        "machine.cpp",
+        "self_.lease.restart_clock(self_.now);",
+        ";",
+    ),
+    Mutant(
+        "riding out: a deputy waits only the short duration",
+        "lease_view.cpp",
+        "std::min(last_term_ends_, free_for_all_at_)",
+        "free_for_all_at_",
+    ),
+    Mutant(
+        "riding out: a deputy goes by the holder's timings",
+        "lease_view.cpp",
+        "now + ride_->short_duration;",
+        "now + own_duration_;",
+    ),
+    Mutant(
+        "riding out: a deputy frees the Lease for others",
+        "plan.cpp",
+        "view.must_act_for_others() &&",
+        "false &&",
+    ),
+    Mutant(
+        "riding out: no vouch once the clock has run out", "voucher.cpp", "!view.ours() && view.held(now) &&", "!view.ours() &&"
+    ),
+    Mutant(
+        "riding out: the long deadline",
+        "claim.cpp",
+        "write.at + settings_.renew_deadline + extra",
+        "write.at + settings_.renew_deadline + 100 * extra",
+    ),
+    Mutant(
+        "riding out: every deputy must vouch",
+        "claim.cpp",
+        "until = std::min(until, clock_started_at(deputy) + settings_.renew_deadline);",
+        "until = std::min(longest_until_, clock_started_at(deputy) + settings_.renew_deadline);",
+    ),
+    Mutant(
+        "riding out: a vouch counts from its challenge",
+        "deputies.cpp",
+        "const Instant at = vouch.challenge;",
+        "const Instant at = now;",
+    ),
+    Mutant(
+        "riding out: unconfirmed writes bind us",
+        "claim.cpp",
+        "if (write.at < valid_until()) { bind_to(write);",
+        "if (write.at < valid_until()) {",
+    ),
+    Mutant(
+        "riding out: an outsider waits out a wipe",
+        "lease_view.cpp",
+        "if (may_ride_on &&",
+        "if (false &&",
+    ),
+    Mutant(
+        "riding out: a newcomer waits out a wipe",
+        "lease_view.cpp",
+        "source != Source::watch || !seen.is_next",
+        "false",
+    ),
+    Mutant(
+        "riding out: only a settled holder lifts the wait",
+        "lease_view.cpp",
+        "record->settling == 0s && record->renewed > record->acquired",
+        "true",
+    ),
+    Mutant(
+        "riding out: a lapsed holder gives no challenge",
+        "candidate.cpp",
+        "(tenure.leads() || app_is_stopping) && lease.claim_stands() && now < valid_until()",
+        "lease.claim_stands()",
     ),
 ]

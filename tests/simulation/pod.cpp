@@ -296,7 +296,8 @@ void Pod::check_grant() const {
   const election::Status& status = sidecar.status();
   const Time until = sidecar.clocks.when(status.valid_until);
   const Time landed = sidecar.confirmed_write_landed_at();
-  const Duration deadline = sidecar.clocks.in_true_time(sidecar.settings.renew_deadline);
+  const Duration deadline =
+      sidecar.clocks.in_true_time(sidecar.settings.renew_deadline + sidecar.settings.ride_out.span);
   if (until + kRounding < world_.now() || until > landed + deadline + kRounding) {
     throw Violation("{} says yes without a recent confirmed write", uid_);
   }

@@ -15,6 +15,15 @@ constexpr int kFaultyDurations = 8;
 // delay.
 constexpr int kRecoveryDurations = 16;
 
+std::string describe(const std::optional<election::Record>& record) {
+  if (!record) return "deleted";
+  std::string text = fmt::format("holder={} for {}s", record->holder, record->duration.count());
+  if (record->settling > 0s) text += fmt::format(" settling={}s", record->settling.count());
+  if (!record->ride) return text;
+  for (const std::string& deputy : record->ride->deputies) text += " deputy=" + deputy;
+  return text;
+}
+
 class Run {
  public:
   Run(std::uint64_t seed, std::vector<std::string>* trace);
@@ -29,10 +38,15 @@ class Run {
 
   void add_pod(std::size_t index);
   std::vector<Fault> faults();
+  std::vector<Fault> peer_faults();
+  void spoil_peer_link(Pod& pod, Duration span, const PeerLink& link);
+  void lose_the_leader();
   void spoil_link(Pod& pod, Duration span, const Link& link);
   void tamper(decltype(tools::Tool::apply) apply);
   void delete_around_restart(Duration span);
-  [[nodiscard]] bool durations_differ() const { return mixed_durations_ || has_name_pollers_; }
+  [[nodiscard]] bool durations_differ() const {
+    return mixed_durations_ || has_name_pollers_ || some_do_not_ride_;
+  }
   [[nodiscard]] bool may_start() const;
   void let_client_go_lead(int renewals);
   Pod& pick_victim();
@@ -49,6 +63,8 @@ class Run {
   bool mixed_durations_;
   bool has_client_go_;
   bool has_name_pollers_;
+  Duration ride_out_{};
+  bool some_do_not_ride_ = false;
   Duration longest_record_{};
   bool healed_ = false;
   Time tampered_at_ = Time::min();
@@ -70,15 +86,22 @@ Run::Run(std::uint64_t seed, std::vector<std::string>* trace)
               .renew_deadline = deadline,
               .retry_period = retry};
 
-  const std::size_t most = random_.percent(2) ? 50 : 4;
+  // It needs to see who wrote a record.
+  if (store_.shows_authors && random_.percent(35)) {
+    ride_out_ = duration * (random_.percent(50) ? 1 : 12);
+    some_do_not_ride_ = random_.percent(20);
+  }
+
+  const std::size_t most =
+      random_.percent(2) && ride_out_ == 0s ? 50 : 4 + (ride_out_ > 0s ? 1 : 0);
   for (std::size_t index = 0, count = 2 + random_.below(most - 1); index < count; ++index)
     add_pod(index);
   ledger_.on_new_term = [this](const std::string& winner) {
     for (const Pod& pod : pods_) pod.check_not_overtaken(winner);
   };
   store_.on_change = [this](const election::Seen& seen) {
-    world_.trace("store", "version {}: {}", seen.version,
-                 seen.record ? "holder=" + seen.record->holder : "deleted");
+    if (world_.is_tracing())
+      world_.trace("store", "version {}: {}", seen.version, describe(seen.record));
     for (Pod& pod : pods_) pod.sidecar.on_store_change(seen);
     if (!timings_.admission_fence) return;
     world_.after(random_.any_scale(healed_ ? 10ms : 1s), [this, version = seen.version] {
@@ -115,11 +138,14 @@ void Run::add_pod(std::size_t index) {
   settings.drain_timeout = settings.renew_deadline;
   settings.standby_delay = timings_.lease_duration * 3 / 2;
   settings.heartbeat = random_.percent(30) ? settings.renew_deadline : 0s;
+  if (!some_do_not_ride_ || random_.percent(70)) {
+    settings.ride_out = {.span = ride_out_, .node = fmt::format("node{}", random_.below(3))};
+  }
   settings.validate();
   longest_duration_ = std::max(longest_duration_, settings.lease_duration);
   const Duration reach = has_name_pollers_ ? election::PollingHabit::kLongest : 0s;
-  longest_record_ = std::max<Duration>(longest_record_,
-                                       settings.duration_to_cover(settings.renew_deadline + reach));
+  longest_record_ = std::max<Duration>(
+      longest_record_, settings.duration_to_cover(settings.renew_deadline + reach + ride_out_));
 
   // Mostly at the two ends of what the guarantee allows.
   const double spread =
@@ -135,6 +161,10 @@ void Run::add_pod(std::size_t index) {
       settings.identity, settings.lease_duration / 1s, clocks.rate,
       settings.mode == election::Mode::standby, settings.manual, habits.attaches, habits.lifeline);
   Pod& pod = pods_.emplace_back(world_, store_, ledger_, name, settings, clocks, habits);
+  pod.sidecar.find_peer = [this](const std::string& address) {
+    const auto name_of_pod = [](const Pod& each) { return each.sidecar.name; };
+    return &std::ranges::find(pods_, address, name_of_pod)->sidecar;
+  };
   pod.may_start = [this] { return may_start(); };
 }
 
@@ -194,10 +224,51 @@ std::vector<Run::Fault> Run::faults() {
          store_.annotate(target == 0 ? "any" : fmt::format("pod{}", target - 1));
        }},
   };
+  if (ride_out_ > 0s) std::ranges::copy(peer_faults(), std::back_inserter(all));
   for (const tools::Tool& tool : tools::kAll) {
     all.push_back({tool.name, [this, &tool](Pod&, Duration) { tamper(tool.apply); }});
   }
   return all;
+}
+
+std::vector<Run::Fault> Run::peer_faults() {
+  const Link cut{.lost_requests = 100, .lost_events = 100};
+  const auto peer_link = [this](const PeerLink& spoilt) {
+    return [this, spoilt](Pod& pod, Duration span) { spoil_peer_link(pod, span, spoilt); };
+  };
+  const auto other = [this] { return pods_.at(random_.below(pods_.size())).sidecar.name; };
+  return {
+      {"cut off from peers", peer_link({.lost = 100})},
+      {"peers' messages get lost", peer_link({.lost = 30})},
+      {"peers' messages are slow", peer_link({.longest_delay = timings_.lease_duration})},
+      {"cut off from everything",
+       [=, this](Pod& pod, Duration span) {
+         spoil_link(pod, span, cut);
+         spoil_peer_link(pod, span, {.lost = 100});
+       }},
+      {"cut off from the API server and one peer",
+       [=, this](Pod& pod, Duration span) {
+         spoil_link(pod, span, cut);
+         spoil_peer_link(pod, span, {.cut_from = other()});
+       }},
+      {"only those outside the record reach the API server",
+       [=, this](Pod&, Duration span) {
+         const auto record = store_.current().record;
+         if (!record || !record->ride) return;
+         for (Pod& pod : pods_) {
+           const std::string name = pod.sidecar.settings.holder();
+           if (name == record->holder || std::ranges::count(record->ride->deputies, name) > 0) {
+             spoil_link(pod, 2 * span, cut);
+           }
+         }
+       }},
+      {"a write lands unconfirmed, and a peer is cut off",
+       [=, this](Pod& pod, Duration span) {
+         spoil_link(pod, 2 * span, {.lost_replies = 100, .lost_events = 100});
+         world_.after(random_.up_to(2 * timings_.retry_period),
+                      [=, this, &pod] { spoil_peer_link(pod, span, {.cut_from = other()}); });
+       }},
+  };
 }
 
 void Run::inject_faults(Result& result) {
@@ -226,6 +297,7 @@ void Run::await_recovery(Result& result) {
   healed_ = true;
   for (Pod& pod : pods_) {
     pod.sidecar.link = {};
+    pod.sidecar.peer_link = {};
     pod.calm_down();
   }
   const bool one_stays_broken = random_.percent(25);
@@ -249,6 +321,35 @@ void Run::await_recovery(Result& result) {
   }
   result.recovery = World::seconds(std::max(ledger_.term_began() - healed_at, Duration{})) /
                     World::seconds(longest_record_);
+  if (ride_out_ > 0s && !one_stays_broken) lose_the_leader();
+}
+
+// With a deputy, the Lease changes hands long before its record runs out.
+void Run::lose_the_leader() {
+  world_.run_for(4 * longest_duration_);
+  const auto record = store_.current().record;
+  if (!record || !record->ride || record->ride->deputies.empty()) return;
+  for (Pod& pod : pods_) {
+    const election::Status& status = pod.sidecar.status();
+    if (status.role.state == election::State::draining) return;
+    if (pod.sidecar.settings.holder() != record->holder) continue;
+    pod.sidecar.link = {.lost_requests = 100, .lost_events = 100};
+    pod.sidecar.peer_link = {.lost = 100};
+    pod.disturb(Time::max());
+    world_.trace(pod.sidecar.name, "LOST");
+  }
+  world_.run_for((2 * record->ride->short_duration) + (2 * longest_duration_));
+  if (const auto& now = store_.current().record; now && now->holder == record->holder) {
+    throw Violation("the deputies of a lost leader leave everyone to wait the long duration");
+  }
+}
+
+void Run::spoil_peer_link(Pod& pod, Duration span, const PeerLink& link) {
+  if (healed_) return;
+  pod.sidecar.peer_link = link;
+  world_.after(span, [this, &pod] {
+    if (!healed_) pod.sidecar.peer_link = {};
+  });
 }
 
 void Run::spoil_link(Pod& pod, Duration span, const Link& link) {

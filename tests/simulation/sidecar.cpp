@@ -21,6 +21,8 @@ void Sidecar::start(bool resume) {
     settings.memory = {};
     settings.assume_new = settings.assume_new && store_.history().size() == 1;
   }
+  settings.ride_out.address = name;
+  settings.ride_out.key = fmt::format("{}/{}", name, process_);
   world_.trace(name, "starts as {}", settings.holder());
   elector_ = make_elector(settings, clocks.boot(world_.now()));
   feed(election::Tick{});
@@ -63,6 +65,7 @@ bool Sidecar::feed(const election::Event& event) {
   if (effects.keep) settings.memory = *effects.keep;
   for (const election::RequestId id : effects.abandoned) awaited_.erase(id);
   for (const election::Request& request : effects.requests) send(request);
+  if (effects.call) call(*effects.call);
   if (effects.replace_watch) open_watch();
   if (effects.exit) deliver(0s, on_exit);
   if (effects.wake_at < wake_at_) {
@@ -141,6 +144,47 @@ void Sidecar::finish_request(election::RequestId id, election::Replied reply, Ti
                reply.record ? reply.record->version : 0);
   note(reply.record);
   feed(reply);
+}
+
+void Sidecar::call(const election::PeerCall& call) {
+  const auto finish = [this, number = ++calls_](const election::PeerReplied& reply) {
+    if (number != calls_) return;
+    ++calls_;
+    if (reply.challenge) world_.trace(name, "vouches");
+    feed(reply);
+  };
+  deliver(clocks.when(call.deadline) - world_.now(),
+          [finish, key = call.key] { finish({.key = key, .error = "timed out"}); });
+  Sidecar& holder = *find_peer(call.address);
+  const election::Vouched vouch{settings.holder(), settings.ride_out.node,
+                                call.challenge.value_or(kLongAgo)};
+  send_to(holder, [this, &holder, call, vouch, finish, process = process_] {
+    const election::PeerReplied reply = holder.answer(call, vouch);
+    if (process == process_) holder.send_to(*this, [finish, reply] { finish(reply); });
+  });
+}
+
+election::PeerReplied Sidecar::answer(const election::PeerCall& call,
+                                      const election::Vouched& vouch) {
+  election::PeerReplied reply{.key = call.key};
+  if (call.key != settings.ride_out.key) {
+    reply.error = "not the holder's key";
+  } else if (call.challenge) {
+    feed(vouch);
+  } else if (feed(election::PeerAsked{})) {
+    reply.challenge = clocks.boot(world_.now());
+  }
+  return reply;
+}
+
+void Sidecar::send_to(Sidecar& other, std::function<void()> arrive) {
+  const PeerLink& theirs = other.peer_link;
+  if (peer_link.cut_from == other.name || theirs.cut_from == name ||
+      world_.random.percent(std::max(peer_link.lost, theirs.lost))) {
+    return;
+  }
+  const Duration longest = std::max(peer_link.longest_delay, theirs.longest_delay);
+  other.deliver(world_.random.any_scale(longest), std::move(arrive));
 }
 
 // A list, and then the changes since.

@@ -24,6 +24,13 @@ struct Link {
   Duration event_delay{};
 };
 
+// The way between one sidecar and its peers, in both directions.
+struct PeerLink {
+  int lost = 0;
+  Duration longest_delay = 2ms;
+  std::string cut_from;  // one peer's name
+};
+
 // The production state machine in a process that can be frozen, killed and started again.
 class Sidecar {
  public:
@@ -54,6 +61,8 @@ class Sidecar {
   election::Settings settings;
   Clocks clocks;
   Link link;
+  PeerLink peer_link;
+  std::function<Sidecar*(const std::string& address)> find_peer;
   std::function<void()> on_status;
   std::function<void(election::Token ended)> on_drain = [](election::Token) {};
   std::function<void()> on_release;
@@ -62,6 +71,10 @@ class Sidecar {
  private:
   void send(const election::Request& request);
   void finish_request(election::RequestId id, election::Replied reply, Time landed_write);
+  void call(const election::PeerCall& call);
+  election::PeerReplied answer(const election::PeerCall& call, const election::Vouched& vouch);
+  // Runs `arrive` in the other's process, unless the message is lost.
+  void send_to(Sidecar& other, std::function<void()> arrive);
   void open_watch();
   void feed_from_watch(election::Seen seen, bool is_listed);
   void note(const std::optional<election::Record>& record);
@@ -77,6 +90,7 @@ class Sidecar {
   Instant wake_at_ = kNever;
   std::set<election::RequestId> awaited_;
   int requests_sent_ = 0;
+  std::uint64_t calls_ = 0;  // rises at each call's start and end
   std::uint64_t watches_ = 0;
   bool watching_ = false;
   election::Version watched_version_ = 0;

@@ -81,6 +81,7 @@ class Store {
     record.duration = request.duration;
     record.renewed = request.time;
     record.settling = request.settling;
+    record.ride = request.ride;
     if (request.clear_handover) record.handover_to.clear();
     if (request.transition) record.transition = request.transition;
     sign(record, author);

@@ -46,6 +46,7 @@ inline void edit(Store& store, Random& random) {
                              old_copy(store, random, false).holder};
     record.holder = holders.at(random.below(holders.size()));
   }
+  record.ride.reset();  // they hold only for the spec that they were written with
   // leasehold still manages renewTime.
   store.overwrite(record,
                   record.holder.empty() ? election::Author::tool : election::Author::unknown);
@@ -54,6 +55,7 @@ inline void edit(Store& store, Random& random) {
 inline void erase_annotations(Store& store, Random& /*random*/) {
   election::Record record = store.current().record.value_or(election::Record{});
   record.settling = 0s;
+  record.ride.reset();
   store.overwrite(record);
 }
 

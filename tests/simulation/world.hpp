@@ -51,6 +51,7 @@ class World {
     now_ = end;
   }
 
+  [[nodiscard]] bool is_tracing() const { return trace_ != nullptr; }
   template <typename... Args>
   void trace(std::string_view who, fmt::format_string<Args...> format, Args&&... args) {
     if (trace_ == nullptr) return;

@@ -23,7 +23,7 @@ Record held_by(const std::string& holder, Version version) {
 
 struct Viewed {
   void see(const Record& record, Instant now = kStart) {
-    view.observe(now, {record, record.version, true});
+    view.observe(now, {record, record.version, true}, LeaseView::Source::watch);
   }
   LeaseView view{kSettings};
 };
@@ -92,7 +92,8 @@ TEST_CASE("a poller's habit is a minute until it is known, and forgets an old pa
 }
 
 TEST_CASE_FIXTURE(Viewed, "a claim counts from the sending, and allows for every later write") {
-  Claim claim{15s};
+  const Deputies deputies{kSettings};
+  Claim claim{kSettings, deputies};
   const Sent first{.at = kStart, .based_on = 1, .cover = 75s};
   claim.note_write(first);
   claim.note_write({.at = kStart + 1s, .based_on = 1, .cover = 15s});  // lost to the first
@@ -124,9 +125,9 @@ TEST_CASE("tries come closer as the deadline nears, unless every answer is slow"
 
 TEST_CASE("the first try on each version is not dropped for another") {
   InFlight requests{15s};
-  for (const Version version : {1, 2, 3, 3}) requests.add({.based_on = version});
+  for (const Version version : {1, 2, 3, 3}) requests.add({.operation = Operation::renew, .based_on = version});
   CHECK_FALSE(requests.next_to_drop().has_value());
-  requests.add({.based_on = 3});
+  requests.add({.operation = Operation::renew, .based_on = 3});
   CHECK(requests.next_to_drop() == 4);
   requests.remove(4);
   CHECK_FALSE(requests.take(kStart, {.id = 4}).has_value());

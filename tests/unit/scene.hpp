@@ -23,6 +23,7 @@ class Scene {
     auto& sidecar = sidecars_.emplace_back(world_, store, name, settings, simulation::Clocks{});
     sidecar.link = link;
     sidecar.on_status = sidecar.on_release = [] {};
+    sidecar.find_peer = [this](const std::string& address) { return &(*this)[address]; };
     sidecar.on_exit = [&sidecar] { sidecar.kill(); };
     sidecar.start(false);
     return after(0s);

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <optional>
+
+#include "election/events.hpp"
+
+namespace leasehold::election {
+
+// After a tool has wiped the Lease, a holder that is cut off may ride on for the long duration. We
+// wait that out, unless we have seen every change up to the wipe and so know better.
+class LongWait {
+ public:
+  void impose(Instant until) { until_ = std::max(until_, until); }
+  // We have jumped from one version of the Lease to a wipe, or to a new Lease at `landed_on`. The
+  // wait is dropped if the watch shows that nobody held the Lease in between.
+  void impose_for_gap(Instant until, Version after, std::optional<Version> landed_on);
+  void follow_watch(const Seen& seen);
+  // A holder that would have waited as long as we do has shown that it need not.
+  void lift() { *this = {}; }
+
+  [[nodiscard]] Instant until() const { return std::max(until_, gap_ ? gap_->until : kLongAgo); }
+
+ private:
+  struct Gap {
+    Instant until;
+    Version after;
+    std::optional<Version> landed_on;
+  };
+
+  Instant until_ = kLongAgo;
+  std::optional<Gap> gap_;
+};
+
+}  // namespace leasehold::election
