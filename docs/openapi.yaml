@@ -301,6 +301,16 @@ paths:
                 unevaluatedProperties: false
                 properties:
                   summary: {type: string, description: A sentence on what this pod waits for.}
+                  rideOut:
+                    type: object
+                    description: Only with `--ride-out`.
+                    required: [riding, deputies, remainingMs, error]
+                    additionalProperties: false
+                    properties:
+                      riding: {type: boolean, description: This pod keeps the Lease on its deputies' word.}
+                      deputies: {type: array, items: {type: string}, description: The identities of the holder's deputies.}
+                      remainingMs: {type: integer, minimum: 0, description: 'While it rides, for how much longer it can.'}
+                      error: {type: string, description: Why this pod can't reach the holder.}
         "400": {$ref: "#/components/responses/BadRequest"}
         "401": {$ref: "#/components/responses/Unauthorized"}
         "403": {$ref: "#/components/responses/OriginRefused"}

@@ -4,11 +4,18 @@
 #include <utility>
 
 namespace leasehold::election {
+namespace {
+
+// Once our clock has run out we may have sent a write, which no vouch can call back.
+bool may_vouch(Instant now, const LeaseView& view) {
+  return view.ride_terms() && !view.ours() && view.held(now);
+}
+
+}  // namespace
 
 void Voucher::call_if_due(Instant now, const LeaseView& view, Effects& effects) {
   const auto& terms = view.ride_terms();
-  const bool is_wanted =
-      terms && !view.ours() && view.held(now) && (view.names_us_deputy() || terms->wants_deputies);
+  const bool is_wanted = may_vouch(now, view) && (view.names_us_deputy() || terms->wants_deputies);
   if (!is_wanted || terms->key != key_) {
     key_ = is_wanted ? terms->key : "";
     challenge_.reset();
@@ -31,8 +38,7 @@ void Voucher::call_if_due(Instant now, const LeaseView& view, Effects& effects) 
 
 bool Voucher::take_reply(Instant now, const PeerReplied& reply, const LeaseView& view) {
   is_calling_ = false;
-  // Once our clock has run out we may have sent a write, which no vouch can call back.
-  if (!view.ride_terms() || reply.key != view.ride_terms()->key || !view.held(now)) return false;
+  if (!may_vouch(now, view) || reply.key != view.ride_terms()->key) return false;
   error_ = reply.error;
   if (!error_.empty())
     next_round_at_ = std::min(next_round_at_, now + (period(*view.ride_terms()) / 2));

@@ -406,7 +406,7 @@ MUTANTS = [
         "false &&",
     ),
     Mutant(
-        "riding out: no vouch once the clock has run out", "voucher.cpp", "!view.ours() && view.held(now) &&", "!view.ours() &&"
+        "riding out: no vouch once the clock has run out", "voucher.cpp", "&& view.held(now)", ""
     ),
     Mutant(
         "riding out: the long deadline",

@@ -125,7 +125,8 @@ TEST_CASE("tries come closer as the deadline nears, unless every answer is slow"
 
 TEST_CASE("the first try on each version is not dropped for another") {
   InFlight requests{15s};
-  for (const Version version : {1, 2, 3, 3}) requests.add({.operation = Operation::renew, .based_on = version});
+  for (const Version version : {1, 2, 3, 3})
+    requests.add({.operation = Operation::renew, .based_on = version});
   CHECK_FALSE(requests.next_to_drop().has_value());
   requests.add({.operation = Operation::renew, .based_on = 3});
   CHECK(requests.next_to_drop() == 4);
