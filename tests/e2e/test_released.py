@@ -14,6 +14,7 @@ import pytest
 from chart.helm import Helm
 from harness import BINARY, FAST, eventually, throughout, tools
 from harness.fence import Pod, fence_values
+from harness.riders import Rider, wait_for_deputies
 
 pytestmark = pytest.mark.released
 
@@ -191,3 +192,20 @@ def test_its_fence_is_upgraded_under_a_live_leader(box):
     assert (new.write(), "held by new" in old.write()) == (None, True)
     hand_over(successor, leader)
     eventually(lambda: new.write() and not old.write(), "the fence to follow")
+
+
+def test_the_release_leaves_a_riding_leader_alone_and_takes_its_release(box):
+    a = Rider(box, "a")
+    token = box.app(a.sidecar).wait_for(leader=True)["token"]
+    deputy = Rider(box, "b", "--ha-mode=standby", "--standby-delay=5m")
+    old = box.app(sidecar(box, "released", "c", timings=FAST))
+    wait_for_deputies(box, "b")
+    for rider in (a, deputy):
+        rider.api.cut()
+    a.sidecar.stays(2 * FAST.duration + 1, token=token)
+    for rider in (a, deputy):
+        rider.api.heal()
+    a.sidecar.terminate()
+    assert a.sidecar.wait_exit() == 0
+    old.wait_for(leader=True)
+    assert deputy.sidecar.wait_for(name="c")["rideOut"]["deputies"] == []

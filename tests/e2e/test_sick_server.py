@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import pytest
 
-from harness import Timings, eventually
+from harness import BINARY, Timings, eventually
 from harness.balancer import Balancer
 from harness.cluster import SERVER_NAME
 from harness.namespaces import with_hosts_file
@@ -94,3 +94,21 @@ def test_a_lease_with_no_room_for_our_history_is_still_handed_over(box):
     assert a.post("/stop?rejoin=false&wait=30s")["released"]
     b.wait_for(leader=True, error="")
     assert list(box.lease()["metadata"]["annotations"]) == ["filler"]
+
+
+def test_a_command_under_exec_runs_on_through_an_outage(box):
+    """consul#1162"""
+    relay = box.relay()
+    a = box.sidecar("a", "--campaign=manual", timings=SLOW, via=relay)
+    script = "echo started; exec sleep 120"
+    box.spawn("exec", [BINARY, "exec", f"--url={a.url}", "--", "sh", "-c", script])
+    token = a.wait_for(leader=True)["token"]
+    output = box.directory / "exec.log"
+    eventually(lambda: "started" in output.read_text(), "the command")
+    box.wait_for_renewals()
+    relay.cut()
+    a.stays(SLOW.deadline * 0.6, token=token)
+    relay.stall_connections()
+    relay.heal()
+    a.stays(SLOW.deadline * 0.4, token=token)
+    assert output.read_text().count("started") == 1
