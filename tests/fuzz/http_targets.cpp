@@ -80,6 +80,7 @@ std::vector<Target> http_targets() {
       {"request",
        {"GET /fence?wait=5s&for=%31s HTTP/1.1\r\nHost: a\r\nConnection: TE, Close\r\n\r\nGET",
         "\r\nHEAD http://a/healthz#b HTTP/1.0\r\nConnection: keep-alive\r\n\r\n",
+        fmt::format("GET /{:a>{}} HTTP/1.1\r\n\r\n", "", limits::kRequestHead - 20),
         "POST /stop HTTP/1.1\r\nExpect: 100-continue\r\nContent-Length: 2\r\n\r\n{}",
         "POST /stop HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n2;a\r\n{}\r\n0\r\nA: b\r\n\r\n"},
        request_has_one_end},
