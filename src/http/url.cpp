@@ -31,8 +31,12 @@ std::optional<Address> parse_host_and_port(std::string_view text, int default_po
   const auto rest = text.substr(std::min(host_end, text.size()));
   std::uint64_t port = rest.empty() ? default_port : 0;
   if (rest.starts_with(':')) port = parse_unsigned(rest.substr(1)).value_or(0);
+  // Brackets suit IPv4 too, so that one template serves a pod of either family.
+  const bool is_ip =
+      host.find(':') != std::string_view::npos ||
+      (!host.empty() && host.find_first_not_of("0123456789.") == std::string_view::npos);
   if (port == 0 || port > UINT16_MAX || host.find_first_of("[]/") != std::string_view::npos ||
-      (bracketed && host.find(':') == std::string_view::npos)) {
+      (bracketed && !is_ip)) {
     return std::nullopt;
   }
   return Address{.host = std::string{host}, .port = static_cast<int>(port)};

@@ -69,7 +69,7 @@ class Rider:
         self.peers = box.enter_context(contextlib.closing(PeerRelay(port)))
         defaults = [
             "--ride-out=5m",
-            f"--peer-listen=127.0.0.1:{port}",
+            f"--peer-listen=[127.0.0.1]:{port}",
             f"--peer-advertise=127.0.0.1:{self.peers.server_port}",
         ]
         self.sidecar = box.sidecar(
