@@ -27,6 +27,28 @@ lease:
   # -- How often the leader renews the Lease.
   retryPeriod: 2s
 
+# -- Go on leading through an outage of the API server of up to this long, such as `5m`, while other
+# pods vouch that they won't take over. The most is `6h`. The pods must reach each other on
+# `peers.port`. If the Lease is missing, the first term waits for longer than this, unless
+# `lease.assumeNew` is set.
+# @default -- off
+rideOut: ""
+peers:
+  # -- The port, on the pod's own IP address, where the sidecars call each other with `rideOut`. It
+  # is named `leasehold-peer`, unless `election` or an alias names the election.
+  port: 4042
+  # -- The `HOST:PORT` that the other pods are told to call. It may use `$(POD_IP)`, `$(POD_NAME)`,
+  # `$(POD_NAMESPACE)` and `$(NODE_NAME)`.
+  # @default -- the pod's IP address and `peers.port`
+  advertise: ""
+  networkPolicy:
+    # -- Create a NetworkPolicy that lets only the app's pods reach `peers.port`.
+    enabled: false
+    # -- (bool) Whether another NetworkPolicy already limits ingress to the app's pods. If `true`,
+    # this one opens only `peers.port`. If `false`, it also keeps every other port open to everyone.
+    # @default -- none; `peers.networkPolicy.enabled` requires it
+    alreadyIsolated: null
+
 # -- The pod's name in the election. It may use `$(POD_NAME)`, `$(POD_NAMESPACE)` and
 # `$(NODE_NAME)`.
 identity: $(POD_NAME)
@@ -114,7 +136,8 @@ demo:
   # -- Run a demo Deployment whose pods print who leads.
   enabled: false
 
-# -- The labels of the app's pods, by which the Service and the PodMonitor select them.
+# -- The labels of the app's pods, by which the Service, the PodMonitor and the NetworkPolicy select
+# them.
 # @default -- `inject.selector`, or the demo's labels
 podSelector: {}
 

@@ -105,3 +105,59 @@ tests:
             exp_annotations:
               summary: The admission fence of apps/demo is not in force.
               description: No new term can begin. Run `leasehold status` in that pod for the cause.
+
+  - name: a leader rides out an outage, which raises only this alert and that of its renewals
+    interval: 1m
+    input_series:
+      - {series: 'leasehold_state{lease="apps/demo",pod="a",state="leader"}', values: 1x6}
+      - {series: 'leasehold_state{lease="apps/demo",pod="b",state="leader"}', values: 0x6}
+      - {series: 'leasehold_state{lease="apps/demo",pod="b",state="candidate"}', values: 1x6}
+      - {series: 'leasehold_terms_started_total{lease="apps/demo",pod="a"}', values: 1x6}
+      - {series: 'leasehold_api_errors_total{lease="apps/demo",pod="a",operation="renew"}', values: 0+30x4 120 120}
+      - {series: 'leasehold_riding_out{lease="apps/demo",pod="a"}', values: 0 1 1 1 1 0 0}
+      - {series: 'leasehold_riding_out{lease="apps/demo",pod="b"}', values: 0x6}
+      - {series: 'leasehold_ride_out_remaining_seconds{lease="apps/demo",pod="a"}', values: 0 270 210 150 90 0 0}
+      - {series: 'leasehold_ride_out_remaining_seconds{lease="apps/demo",pod="b"}', values: 0x6}
+      - {series: 'leasehold_deputies{lease="apps/demo",pod="a"}', values: 2x6}
+      - {series: 'leasehold_deputy_info{lease="apps/demo",pod="a",deputy="c"}', values: 1x6}
+      - {series: 'leasehold_deputy_info{lease="apps/demo",pod="a",deputy="b"}', values: 1x6}
+      - {series: 'leasehold_deputy_info{lease="apps/demo",pod="a",deputy="b",job="2"}', values: 1x6}
+      - {series: 'leasehold_deputy_info{lease="apps/other",pod="a",deputy="d"}', values: 1x6}
+    alert_rule_test:
+      - {eval_time: 0m, alertname: LeaseholdRidingOut, exp_alerts: []}
+      - eval_time: 2m
+        alertname: LeaseholdRidingOut
+        exp_alerts:
+          - exp_labels: {lease: apps/demo, pod: a, severity: warning}
+            exp_annotations:
+              summary: a keeps apps/demo without the API server, for at most 3m 30s more.
+              description: It leads on the word of b and c. Don't restart it or a deputy until it reaches the API server again.
+      - {eval_time: 5m, alertname: LeaseholdRidingOut, exp_alerts: []}
+    promql_expr_test:
+      - expr: group by (alertname) (count_over_time(ALERTS[10m]))
+        eval_time: 6m
+        exp_samples:
+          - {labels: '{alertname="LeaseholdRidingOut"}', value: 1}
+          - {labels: '{alertname="LeaseholdRenewalsFailing"}', value: 1}
+
+  - name: a leader is alone, then has a candidate that can't reach it, and then a deputy
+    interval: 1m
+    input_series:
+      - {series: 'leasehold_state{lease="apps/demo",pod="a",state="leader"}', values: 1x16}
+      - {series: 'leasehold_state{lease="apps/demo",pod="a",state="candidate"}', values: 0x16}
+      - {series: 'leasehold_state{lease="apps/demo",pod="b",state="leader"}', values: _x8 0x8}
+      - {series: 'leasehold_state{lease="apps/demo",pod="b",state="candidate"}', values: _x8 1x8}
+      - {series: 'leasehold_state{lease="apps/other",pod="c",state="candidate"}', values: 1x16}
+      - {series: 'leasehold_deputies{lease="apps/demo",pod="a"}', values: 0x14 1 1}
+      - {series: 'leasehold_deputies{lease="apps/demo",pod="b"}', values: _x8 0x6 1 1}
+    alert_rule_test:
+      - {eval_time: 7m, alertname: LeaseholdNoDeputy, exp_alerts: []}
+      - {eval_time: 12m, alertname: LeaseholdNoDeputy, exp_alerts: []}
+      - eval_time: 13m
+        alertname: LeaseholdNoDeputy
+        exp_alerts:
+          - exp_labels: {lease: apps/demo, pod: a, severity: warning}
+            exp_annotations:
+              summary: a leads apps/demo with no deputy, so it can't ride out an outage.
+              description: Check that the other pods can reach its port 4042. Run `leasehold status` in one of them for the cause.
+      - {eval_time: 15m, alertname: LeaseholdNoDeputy, exp_alerts: []}

@@ -11,10 +11,13 @@ import pytest
 from chart.helm import only
 from harness import Client, free_port
 from harness.fence import fence_values
+from harness.riders import Rider
 
 
 def rule_file(helm, **values):
-    objects = helm.render({**fence_values(), "prometheusRule": {"enabled": True, **values}})
+    objects = helm.render(
+        {**fence_values(), "rideOut": "5m", "prometheusRule": {"enabled": True, **values}}
+    )
     return only(objects, kind="PrometheusRule")["spec"]
 
 
@@ -27,13 +30,13 @@ def test_each_alert_fires_when_it_should(helm, tmp_path):
 
 def test_alerts_can_be_left_out(helm):
     rules = rule_file(helm, without=["LeaseholdNoLeader"])["groups"][0]["rules"]
-    assert len(rules) == 5
+    assert len(rules) == 7
     assert "LeaseholdNoLeader" not in {rule["alert"] for rule in rules}
 
 
 def test_the_sidecar_exports_every_series_that_an_alert_reads(box, release):
     address = f"127.0.0.1:{free_port()}"
-    box.sidecar("a", f"--ops-listen={address}").grant()
+    Rider(box, "a", f"--ops-listen={address}").sidecar.grant()
     lines = Client(f"http://{address}").get("/metrics").body.decode().splitlines()
     for rule in rule_file(release)["groups"][0]["rules"]:
         selectors = re.findall(r"(\w+)\{(.*?)\}", rule["expr"])

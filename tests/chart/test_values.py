@@ -18,6 +18,8 @@ FENCE = {"admissionFence": {"enabled": True, "rules": RULES}, **ACCOUNT}
 INJECT = {"inject": {"selector": {"app": "x"}}, **ACCOUNT}
 DEMO = {"demo": {"enabled": True}}
 SINGLE = {"haMode": "disabled", "replicas": 1}
+RIDE = {"rideOut": "5m"}
+POLICY = {"peers": {"networkPolicy": {"enabled": True}}}
 
 
 def pod_of(objects):
@@ -65,6 +67,17 @@ def sidecar_of(helm, values):
         ({"leaderLabel": "app=leader", **INJECT}, "a key of its own"),
         ({"service": {"enabled": True}}, "needs leaderLabel"),
         ({"podMonitor": {"enabled": True}}, "needs podSelector"),
+        ({"rideOut": True}, "/rideOut"),
+        ({"rideOut": "0s"}, "above zero"),
+        ({"rideOut": "6h1ms"}, "at most 6h"),
+        ({**RIDE, "peers": {"port": 4040}}, "peers.port must differ"),
+        ({**RIDE, "ops": {"enabled": True, "port": 4042}}, "peers.port must differ"),
+        ({**RIDE, "peers": {"advertise": "no-port"}}, "/peers/advertise"),
+        ({**POLICY, **DEMO}, "needs rideOut"),
+        ({**POLICY, **RIDE}, "networkPolicy.enabled needs podSelector"),
+        ({**POLICY, **RIDE, **DEMO, "hostNetwork": True}, "use the node's firewall"),
+        ({**POLICY, **RIDE, **DEMO, **WITNESS}, "pods of other clusters"),
+        ({**POLICY, **RIDE, **DEMO}, "needs peers.networkPolicy.alreadyIsolated"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -89,6 +102,8 @@ def test_injection_says_what_the_cluster_lacks(helm):
 def test_every_flag_is_a_value(helm):
     local = {
         **FENCE,
+        **RIDE,
+        "peers": {"advertise": "[$(POD_IP)]:80"},
         "lease": {"assumeNew": True},
         "haMode": "standby",
         "drainTimeout": "1m",
@@ -151,7 +166,8 @@ def test_a_witness_prefixes_identities_and_needs_no_local_lease_rights(helm):
 
 
 def test_without_ha_there_are_no_rights_and_no_second_pod(helm):
-    objects = helm.render({**DEMO, **SINGLE})
+    objects = helm.render({**DEMO, **SINGLE, **RIDE})
+    assert "ports" not in pod_of(objects)["initContainers"][0]
     assert {item["kind"] for item in objects} == {"ServiceAccount", "Deployment"}
     assert only(objects, kind="Deployment")["spec"]["strategy"] == {"type": "Recreate"}
 

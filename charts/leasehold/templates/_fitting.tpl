@@ -25,6 +25,7 @@
 {{- define "leasehold.ports" -}}
 {{- $ports := list (regexFind ":[0-9]+$" .Values.listen) }}
 {{- if include "leasehold.opsEnabled" . }}{{ $ports = printf ":%d" (int .Values.ops.port) | append $ports }}{{ end }}
+{{- with include "leasehold.peerPort" . }}{{ $ports = print ":" . | append $ports }}{{ end }}
 {{- compact $ports | toYaml }}
 {{- end }}
 
@@ -47,7 +48,7 @@
 {{- end }}
 {{- range include "leasehold.ports" $ours | fromYamlArray }}
 {{- if has . (include "leasehold.ports" $theirs | fromYamlArray) }}
-{{- fail (printf "%s listen on %s: give each its own listen and ops.port" $both .) }}
+{{- fail (printf "%s listen on %s: give each its own listen, ops.port and peers.port" $both .) }}
 {{- end }}
 {{- end }}
 {{- end }}

@@ -33,10 +33,13 @@
 {{ list "leasehold" (.Values.election | default $alias) | compact | join "-" }}
 {{- end }}
 
-{{/* A port's name has at most 15 characters. */}}
+{{/* Takes the scope and the port's purpose. A port's name has at most 15 characters. */}}
+{{- define "leasehold.portName" -}}
+{{- $container := include "leasehold.containerName" (first .) -}}
+{{ eq $container "leasehold" | ternary (print "leasehold-" (last .)) (print (last .) "-" (sha256sum $container | trunc 8)) }}
+{{- end }}
 {{- define "leasehold.opsPortName" -}}
-{{- $container := include "leasehold.containerName" . -}}
-{{ eq $container "leasehold" | ternary "leasehold-ops" (print "ops-" (sha256sum $container | trunc 8)) }}
+{{ include "leasehold.portName" (list . "ops") }}
 {{- end }}
 
 {{/* What the app's variables begin with, and where it finds the secret and the socket. */}}

@@ -27,10 +27,17 @@ All but serviceAccountName give YAML list items, so that a pod can list its own 
     {{- include "leasehold.settings" .chart | nindent 4 }}
     {{- include "leasehold.address" (merge (dict "prefix" "LEASEHOLD" "directory" "/run/leasehold") .) | nindent 4 }}
     {{- with $values.extraEnv }}{{ toYaml . | nindent 4 }}{{ end }}
-  {{- if include "leasehold.opsEnabled" .chart }}
+  {{- if or (include "leasehold.opsEnabled" .chart) (include "leasehold.peerPort" .chart) }}
   ports:
+    {{- if include "leasehold.opsEnabled" .chart }}
     - name: {{ include "leasehold.opsPortName" .chart }}
       containerPort: {{ $values.ops.port }}
+    {{- end }}
+    {{- /* On the node's network, this also tells the scheduler that two such pods can't share a node. */}}
+    {{- with include "leasehold.peerPort" .chart }}
+    - name: {{ include "leasehold.portName" (list $.chart "peer") }}
+      containerPort: {{ . }}
+    {{- end }}
   {{- end }}
   {{- /*
   The hook holds the app back until the sidecar answers. A startup probe would too, but some kubelets

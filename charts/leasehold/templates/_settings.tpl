@@ -8,6 +8,11 @@
 {{ if or .Values.ops.enabled .Values.podMonitor.enabled }}true{{ end }}
 {{- end }}
 
+{{/* Empty unless the sidecar rides out outages. `helm upgrade --reuse-values` may bring no `peers`. */}}
+{{- define "leasehold.peerPort" -}}
+{{ if and .Values.rideOut (ne .Values.haMode "disabled") }}{{ (.Values.peers).port | default 4042 | int }}{{ end }}
+{{- end }}
+
 {{- define "leasehold.watchesPod" -}}
 {{ if and .Values.watchPod (ne .Values.haMode "disabled") }}true{{ end }}
 {{- end }}
@@ -46,6 +51,13 @@
 {{- if include "leasehold.opsEnabled" . }}
 {{- $_ := set $settings "OPS_LISTEN" (printf ":%d" (int $values.ops.port)) }}
 {{- end }}
+{{- with include "leasehold.peerPort" . }}
+{{- $_ := set $settings "RIDE_OUT" $values.rideOut }}
+{{- /* The sidecar takes brackets around an address of either family. */}}
+{{- $_ = set $settings "PEER_LISTEN" (print "[$(POD_IP)]:" .) }}
+{{- $_ = set $settings "PEER_ADVERTISE" ($values.peers).advertise }}
+{{- $_ = set $settings "NODE" "$(NODE_NAME)" }}
+{{- end }}
 {{- if $values.witness.secretName }}
 {{- $_ := set $settings "KUBECONFIG" (print "/etc/leasehold/witness/" $values.witness.key) }}
 {{- /* The kubelet would expand $(NAME) in this free text. */}}
@@ -57,6 +69,10 @@
   valueFrom: {fieldRef: {fieldPath: metadata.namespace}}
 - name: NODE_NAME
   valueFrom: {fieldRef: {fieldPath: spec.nodeName}}
+{{- if include "leasehold.peerPort" . }}
+- name: POD_IP
+  valueFrom: {fieldRef: {fieldPath: status.podIP}}
+{{- end }}
 {{- range $name, $value := $settings }}
 {{- if $value }}
 - name: LEASEHOLD_{{ $name }}

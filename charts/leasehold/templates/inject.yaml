@@ -23,6 +23,7 @@
 {{- $lease := include "leasehold.leaseName" . }}
 {{- $container := include "leasehold.containerName" . }}
 {{- $urlVariable := print (include "leasehold.variablePrefix" .) "_URL" }}
+{{- $ridesOut := include "leasehold.peerPort" . }}
 {{- $pod := dict "chart" . "replicas" .Values.replicas }}
 {{- $app := "object.spec.containers[variables.app]" }}
 {{- $appPath := `"/spec/containers/" + string(variables.app)` }}
@@ -82,9 +83,9 @@ spec:
         variables.others.filter(c, c.name == {{ toJson $container }}).map(c,
           "it already has a container " + string(c.name) + " for another Lease: set election") +
         variables.others.filter(c, c.?env.orValue([]).exists(e,
-          e.name in ["LEASEHOLD_LISTEN", "LEASEHOLD_OPS_LISTEN"] &&
+          e.name in ["LEASEHOLD_LISTEN", "LEASEHOLD_OPS_LISTEN"{{ if $ridesOut }}, "LEASEHOLD_PEER_LISTEN"{{ end }}] &&
           {{ include "leasehold.ports" . | fromYamlArray | toJson }}.exists(port, e.?value.orValue("").endsWith(port)))).map(c,
-          "its container " + string(c.name) + " listens on the same port: set listen or ops.port") +
+          "its container " + string(c.name) + " listens on the same port: set listen{{ if $ridesOut }}, peers.port{{ end }} or ops.port") +
         {{ $app }}.?volumeMounts.orValue([]).filter(m, m.mountPath == {{ include "leasehold.appDirectory" . | toJson }}).map(m,
           "its app already has {{ $urlVariable }} from " + string(m.name) + ": set urlVariable or appContainer")
   mutations:

@@ -44,6 +44,27 @@
     summary: The admission fence of {{ $lease }} is not in force.
     description: No new term can begin. Run `leasehold status` in that pod for the cause.
 {{- end }}
+{{- if include "leasehold.peerPort" . }}
+{{- $deputies := printf "printf `max by (deputy) (leasehold_deputy_info{%s,pod=%%q})` $labels.pod | query | sortByLabel `deputy`" $ours }}
+- alert: LeaseholdRidingOut
+  expr: max by (lease, pod) (leasehold_ride_out_remaining_seconds{ {{- $ours -}} } and leasehold_riding_out{ {{- $ours -}} } == 1)
+  labels: {severity: warning}
+  annotations:
+    summary: {{ `"{{ $labels.pod }}` }} keeps {{ $lease }} without the API server, for at most {{ `{{ $value | humanizeDuration }}` }} more."
+    description: >-
+      It leads on the word of {{ printf "{{ range $i, $each := %s }}" $deputies }}{{ `{{ if $i }} and {{ end }}{{ $each.Labels.deputy }}{{ end }}` }}.
+      Don't restart it or a deputy until it reaches the API server again.
+- alert: LeaseholdNoDeputy
+  expr: >-
+    max by (lease, pod) (leasehold_deputies{ {{- $ours -}} }) == 0
+    and on (lease, pod) leasehold_state{ {{- $ours -}} ,state="leader"} == 1
+    and on (lease) leasehold_state{ {{- $ours -}} ,state="candidate"} == 1
+  for: 5m
+  labels: {severity: warning}
+  annotations:
+    summary: {{ `"{{ $labels.pod }}` }} leads {{ $lease }} with no deputy, so it can't ride out an outage."
+    description: Check that the other pods can reach its port {{ include "leasehold.peerPort" . }}. Run `leasehold status` in one of them for the cause.
+{{- end }}
 {{- end }}
 
 {{- if .Values.prometheusRule.enabled }}

@@ -26,6 +26,10 @@
 {{- if and (include "leasehold.opsEnabled" .) (hasSuffix (printf ":%d" (int $values.ops.port)) $values.listen) }}
 {{- fail "ops.port must differ from the port in listen, because the sidecar listens on both" }}
 {{- end }}
+{{- $ports := include "leasehold.ports" . | fromYamlArray }}
+{{- if ne (len $ports) (len (uniq $ports)) }}
+{{- fail "peers.port must differ from ops.port and from the port in listen, because the sidecar listens on each" }}
+{{- end }}
 {{- if and (not $values.watchPod) (or $values.leaderLabel $values.appContainer) }}
 {{- fail "leaderLabel and appContainer need watchPod: true, because both depend on the sidecar reading its own Pod" }}
 {{- end }}
@@ -81,4 +85,28 @@
 {{- end }}
 {{- if and $values.podMonitor.enabled (not $podSelector) }}
 {{- fail "podMonitor.enabled needs podSelector: set it to the labels of the app's pods" }}
+{{- end }}
+
+{{- with $values.rideOut }}
+{{- $span := include "leasehold.milliseconds" . | int64 }}
+{{- if or (eq $span 0) (gt $span (include "leasehold.milliseconds" "6h" | int64)) }}
+{{- fail "rideOut must be above zero and at most 6h: to turn it off, leave it empty" }}
+{{- end }}
+{{- end }}
+{{- if (($values.peers).networkPolicy).enabled }}
+{{- if not $values.rideOut }}
+{{- fail "peers.networkPolicy.enabled needs rideOut: without it, nothing listens on peers.port" }}
+{{- end }}
+{{- if not $podSelector }}
+{{- fail "peers.networkPolicy.enabled needs podSelector: set it to the labels of the app's pods" }}
+{{- end }}
+{{- if $values.hostNetwork }}
+{{- fail "peers.networkPolicy.enabled can't be combined with hostNetwork, because a NetworkPolicy doesn't cover the node's network: use the node's firewall" }}
+{{- end }}
+{{- if $values.witness.secretName }}
+{{- fail "peers.networkPolicy.enabled can't be combined with witness.secretName, because the policy would shut out the pods of other clusters: write one that names their addresses" }}
+{{- end }}
+{{- if not (kindIs "bool" $values.peers.networkPolicy.alreadyIsolated) }}
+{{- fail "peers.networkPolicy.enabled needs peers.networkPolicy.alreadyIsolated: set it to true if another NetworkPolicy limits ingress to the app's pods, and to false if none does. A guess could close the app's other ports, or open them" }}
+{{- end }}
 {{- end }}

@@ -1,5 +1,6 @@
 replicas: 2
 nodeSelector: {}
+shareProcessNamespace: false
 app:
   name: app
   image: localhost/app

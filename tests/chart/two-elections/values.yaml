@@ -4,7 +4,7 @@ orders:
 backups:
   lease: {name: backups}
   serviceAccount: {name: shop}
-  listen: 127.0.0.1:4042
+  listen: 127.0.0.1:4050
   urlVariable: LEASEHOLD_BACKUPS_URL
 
 nodeSelector: {}

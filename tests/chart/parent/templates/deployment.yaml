@@ -12,6 +12,7 @@ spec:
       labels: {app: app}
     spec:
       nodeSelector: {{ toJson .Values.nodeSelector }}
+      shareProcessNamespace: {{ .Values.shareProcessNamespace }}
       serviceAccountName: {{ include "leasehold.serviceAccountName" $leasehold }}
       initContainers: {{- include "leasehold.container" $leasehold | nindent 8 }}
       containers:
