@@ -136,6 +136,14 @@ class Site(contextlib.ExitStack):
 
         eventually(passes, f"{name} {what}", PATIENCE)
 
+    def wait_for_injection(self, labels: Json, spec: Json) -> None:
+        metadata = {"name": "trial", "labels": labels}
+        trial = {"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec}
+        dry_run = ("create", "--dry-run=server", "--output=json", "--filename=-")
+        eventually(
+            lambda: "initContainers" in self.kubectl(*dry_run, body=trial), "injection", 30, 0.5
+        )
+
     def ready(self, count: int) -> list[str]:
         """Waits until there are just so many pods, all Ready, and names them."""
 

@@ -3,7 +3,6 @@
 import yaml
 
 from chart.helm import CHART
-from harness import eventually
 from pods.site import NEW
 
 GLOBALNET = "submariner-globalnet"
@@ -39,10 +38,7 @@ def test_an_injected_daemon_set_with_globalnets_rights(site, gap):
         "nodeSelector": site.node_selector,
         "containers": [site.app("work", "-gateway")],
     }
-    metadata = {"name": "trial", "labels": {"app": GLOBALNET}}
-    trial = {"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec}
-    dry_run = ("create", "--dry-run=server", "--output=json", "--filename=-")
-    eventually(lambda: "initContainers" in site.kubectl(*dry_run, body=trial), "injection", 30, 0.5)
+    site.wait_for_injection({"app": GLOBALNET}, spec)
 
     # Two DaemonSets on one node stand in for one DaemonSet on two.
     for name in ("east", "west"):

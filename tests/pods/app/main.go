@@ -48,6 +48,7 @@ func signalProcess(command string, signal int) {
 		if argv := strings.Split(string(line), "\x00"); len(argv) > 1 && argv[1] == command {
 			pid := must(strconv.Atoi(filepath.Base(filepath.Dir(path))))
 			check(syscall.Kill(pid, syscall.Signal(signal)))
+			report(time.Now(), "signalled", 0)
 			return
 		}
 	}
