@@ -1,4 +1,4 @@
-"""Three sidecars on a real API server: a clean handover, then a crash."""
+"""Three sidecars on a real API server: a clean handover, a crash, and an outage of the server."""
 
 import argparse
 import signal
@@ -7,8 +7,9 @@ import tempfile
 import time
 from pathlib import Path
 
-from harness import ControlPlane, Sandbox, Sidecar, Timings, eventually
+from harness import ControlPlane, Sandbox, Sidecar, Timings, eventually, free_port
 from harness.grants import Grant
+from harness.riders import wait_for_deputies
 
 TIMINGS = Timings(duration=5, deadline=3, retry=1)
 
@@ -37,11 +38,12 @@ def show(sidecars: list[Sidecar]) -> None:
             print(f"    {sidecar.identity}  dead")
 
 
-def tour(box: Sandbox) -> None:
+def tour(box: Sandbox, plane: ControlPlane) -> None:
     heading(f"1. Three pods campaign for one Lease of {TIMINGS.duration} s")
     apps = {}
     for name in ("pod-a", "pod-b", "pod-c"):
-        sidecar = box.sidecar(name, timings=TIMINGS)
+        peers = f"--peer-listen=127.0.0.1:{free_port()}"
+        sidecar = box.sidecar(name, "--ride-out=5m", peers, timings=TIMINGS)
         apps[sidecar] = box.app(sidecar)
     first = next_term(box)
     show(box.sidecars)
@@ -55,6 +57,7 @@ def tour(box: Sandbox) -> None:
     print(f"   {second.holder.identity}'s app was told to lead {gap * 1000:.1f} ms later.")
     show(box.sidecars)
 
+    wait_for_deputies(box, *(x.identity for x in box.sidecars if x is not second.holder))
     heading(f"3. A crash: {second.holder.identity}'s sidecar gets SIGKILL")
     print("   Its app may still be at work, so the others wait for the Lease to run out.")
     second.holder.kill()
@@ -65,6 +68,19 @@ def tour(box: Sandbox) -> None:
         f"   {third.holder.identity}'s app was told to lead {third.start - killed:.1f} s later,"
         f" {margin:.1f} s after the last grant to {second.holder.identity} had ended."
     )
+    show(box.sidecars)
+
+    heading("4. An outage: the API server gets SIGKILL, and the sidecars have --ride-out")
+    (deputy,) = (x.identity for x in box.sidecars if x.running and x is not third.holder)
+    wait_for_deputies(box, deputy)
+    plane.kill_api_server()
+    stopped = time.monotonic()
+    third.holder.stays(TIMINGS.duration, token=third.token)
+    print(f"   {third.holder.identity} says: {third.holder.status()['summary']}")
+    plane.start_api_server()
+    box.wait_for_renewals()
+    assert third.holder.grant()["token"] == third.token
+    print(f"   The server was back after {time.monotonic() - stopped:.0f} s, and the term went on.")
     show(box.sidecars)
 
     box.ledger.check()
@@ -97,10 +113,10 @@ def main() -> None:
     print("Starting etcd and kube-apiserver on loopback...")
     with (
         tempfile.TemporaryDirectory(prefix="leasehold-demo-") as directory,
-        ControlPlane(Path(directory)) as cluster,
+        (plane := ControlPlane(Path(directory))) as cluster,
     ):
         with Sandbox(cluster, Path(tempfile.mkdtemp(dir=directory))) as box:
-            tour(box)
+            tour(box, plane)
         if keep:
             with Sandbox(cluster, Path(directory), "playground") as box:
                 box.allow("events", ["create"])

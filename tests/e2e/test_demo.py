@@ -18,6 +18,7 @@ def test_the_demo_runs_stays_up_and_cleans_up_on_ctrl_c(box):
     eventually(lambda: "Ctrl-C" in log.read_text() or demo.poll() is not None, "the demo", 180)
     output = log.read_text()
     assert "grants overlapped" in output, output
+    assert "riding out an outage on the word of" in output
     url = re.search(r"curl (\S+)/leader", output)[1]
     Client(url).wait_until(lambda status: status["name"], "a leader")
 
