@@ -12,7 +12,17 @@ from pathlib import Path
 
 from harness import ROOT, ControlPlane
 
-from . import fault_table, footprint, handovers, peer, picture, reconciles, report, serving
+from . import (
+    fault_table,
+    footprint,
+    handovers,
+    peer,
+    picture,
+    reconciles,
+    report,
+    ride_out,
+    serving,
+)
 from .faults import FAULTS
 from .rig import Rig, Series
 
@@ -43,10 +53,13 @@ WAITING: dict[str, Section] = {
     "peer-takeover": peer.peer_takeover,
     "lost-node": handovers.lost_node,
     "idle": footprint.idle,
-    "ten-idle-minutes": handovers.distant_after_idling,
 }
-SECTIONS = BUSY | WAITING
-ON_REQUEST = ["churn", "faults", "ten-idle-minutes"]
+# This starts API servers, which would disturb those, so it follows them.
+LAST: dict[str, Section] = {"ride-out": ride_out.measure}
+# This measures nothing until those and the last are over, so it waits beside them all.
+LONG: dict[str, Section] = {"ten-idle-minutes": handovers.distant_after_idling}
+SECTIONS = BUSY | WAITING | LAST | LONG
+ON_REQUEST = ["churn", "faults", "ride-out", "ten-idle-minutes"]
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -95,11 +108,16 @@ def measure(rig: Rig, names: list[str]) -> Series:
         finished.append(name)
         rig.progress(f"{name} done ({len(finished)} of {len(set(names))})")
 
-    for name in BUSY:
-        if name in names:
-            run(name)
-    # Not `with`, which would keep Ctrl-C waiting for minutes.
-    list(ThreadPoolExecutor(len(WAITING)).map(run, [name for name in WAITING if name in names]))
+    def chosen(sections: dict[str, Section]) -> list[str]:
+        return [name for name in sections if name in names]
+
+    for name in chosen(BUSY):
+        run(name)
+    pool = ThreadPoolExecutor(len(SECTIONS))  # not `with`, which would keep Ctrl-C waiting
+    long = pool.map(run, chosen(LONG))
+    list(pool.map(run, chosen(WAITING)))
+    list(pool.map(run, chosen(LAST)))
+    list(long)
     return results
 
 

@@ -1,10 +1,11 @@
-"""Many independent elections of two candidates each, and the terms that their apps saw."""
+"""Many independent elections, and the terms that their apps saw."""
 
 import contextlib
 import http.client
 import itertools
 import math
 import re
+import subprocess
 import threading
 import time
 from collections.abc import Sequence
@@ -63,6 +64,8 @@ class Elections:
     """Its candidates report their terms in the sandbox's logs whose names begin with `prefix`."""
 
     prefix: str
+    timings = DEFAULTS
+    candidates: Sequence[str] = ("a", "b")
 
     def __init__(self, box: Sandbox, route: Route, count: int) -> None:
         self.box = box
@@ -99,12 +102,18 @@ class ClientGo(Elections):
         self._electors = electors
 
     def start(self) -> None:
+        self.launch(*self.candidates)
+
+    def launch(self, *candidates: str) -> subprocess.Popen[bytes]:
+        """One process, which has these candidates in every election."""
         flags = [
+            f"--candidates={','.join(candidates)}",
             f"--kubeconfig={self.box.kubeconfig(credentials=self.credentials)}",
             f"--namespace={self.box.namespace}",
-            *DEFAULTS.flags(),
+            *self.timings.flags(),
         ]
-        self.box.spawn(self.prefix, [*self.route.wrapper, self._electors, *flags, *self.leases])
+        argv: list[str | Path] = [*self.route.wrapper, self._electors, *flags, *self.leases]
+        return self.box.spawn(self.prefix, argv)
 
 
 class Sidecars(Elections):
@@ -114,8 +123,8 @@ class Sidecars(Elections):
 
     def start(self) -> None:
         began, started = time.monotonic(), []
-        for number, (name, lease) in enumerate(itertools.product("ab", self.leases)):
-            due = began + number * DEFAULTS.retry / len(self.leases)
+        for number, (name, lease) in enumerate(itertools.product(self.candidates, self.leases)):
+            due = began + number * self.timings.retry / len(self.leases)
             time.sleep(max(0, due - time.monotonic()))
             started.append((lease, self._launch(lease, name)))
         for lease, sidecar in started:
@@ -123,9 +132,17 @@ class Sidecars(Elections):
             self.box.callback(sidecar.kill)  # an orderly exit would wait for the fault to end
             self._start_app(lease, sidecar)
 
+    def _flags(self) -> list[str]:
+        return []
+
     def _launch(self, lease: str, name: str) -> Sidecar:
         sidecar = self.box.sidecar(
-            name, f"--lease={lease}", timings=DEFAULTS, credentials=self.credentials, start=False
+            name,
+            f"--lease={lease}",
+            *self._flags(),
+            timings=self.timings,
+            credentials=self.credentials,
+            start=False,
         )
         argv = [*self.route.wrapper, str(BINARY), *sidecar.args]
         sidecar.binary, sidecar.args = Path(argv[0]), argv[1:]

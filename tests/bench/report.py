@@ -25,16 +25,21 @@ def duration(ms: float) -> str:
     return f"{number(ms / 1000)} s" if ms >= 1000 else f"{number(ms)} ms"
 
 
-def spread(samples: list[float]) -> str:
-    tail = "p99" if len(samples) >= 100 else "max"
-    return f"{duration(median(samples))} ({tail} {duration(p99(samples))}, n={len(samples)})"
+def spread(samples: list[float], worst: bool = False) -> str:
+    name, tail = ("max", max(samples)) if worst or len(samples) < 100 else ("p99", p99(samples))
+    return f"{duration(median(samples))} ({name} {duration(tail)}, n={len(samples)})"
 
 
-def table(title: str, header: Row, rows: Iterable[Row]) -> str:
+def factor(ours: list[float], base: list[float]) -> str:
+    ratio = median(ours) / median(base)
+    return f"{number(1 / ratio)}x faster" if ratio < 0.5 else f"{number(ratio)}x"
+
+
+def table(title: str, header: Row, rows: Iterable[Row], note: str = "") -> str:
     if not (body := list(rows)):
         return ""
     lines = [f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *body)]
-    return "\n".join([f"### {title}", "", *lines, "", ""])
+    return "\n".join([f"### {title}", "", *([note, ""] if note else []), *lines, "", ""])
 
 
 def times(results: Series) -> Iterator[Row]:
@@ -43,64 +48,73 @@ def times(results: Series) -> Iterator[Row]:
             return
         beside = ""
         if base in results:
-            ratio = median(results[ours]) / median(results[base])
-            factor = f"{number(1 / ratio)}x faster" if ratio < 0.5 else f"{number(ratio)}x"
-            beside = f"{base_name}: {spread(results[base])}; {factor}"
+            beside = f"{base_name}: {spread(results[base])}; {factor(results[ours], results[base])}"
         yield [label, spread(results[ours]), beside]
 
-    label = "Handover, `POST /stop` to the successor's grant"
+    label = "A handover, from `POST /stop` to the next leader's grant"
     if "peer handover" in results:
         yield from row(label, "handover", "peer handover", "client-go")
-        label = "The same"
+        label = "The same handover, compared with the floor"
     yield from row(label, "handover", "floor", "the floor")
     for name, label in (
-        ("distant", "20 ms from the API server"),
-        ("idled", "ten idle minutes later"),
+        ("distant", "a 20 ms round trip to the API server"),
+        ("idled", "that round trip, after ten idle minutes"),
     ):
         if f"{name} handover" in results:
             opened = round(results[f"{name} connections"][0])
-            label = f"Handover {label}; {opened} connections opened"
+            label = f"A handover with {label} ({opened} connections opened)"
             yield from row(label, f"{name} handover", "distant floor", "the floor")
     if "fifty wasted" in results:
-        label = f"Handover among 50; {number(results['fifty wasted'][0])} wasted writes each"
-        yield from row(label, "fifty handover", "two handover", "among 2")
-    label = "Handover with 200 kB of annotations"
+        wasted = number(results["fifty wasted"][0])
+        label = f"A handover among 50 candidates ({wasted} writes lost the race each time)"
+        yield from row(label, "fifty handover", "two handover", "among 2 candidates")
+    label = "A handover with 200 kB of annotations on the Lease"
     yield from row(label, "large handover", "large floor", "the floor")
-    label = "Handover with the admission fence"
-    yield from row(label, "fenced handover", "unfenced handover", "without")
-    for client in ("Run", "exec"):
-        label = f"The app is killed, under `{client}`"
+    label = "A handover with the admission fence"
+    yield from row(label, "fenced handover", "unfenced handover", "without the fence")
+    for client, label in (
+        ("Run", "From killing an app that uses the Go client until the next one runs"),
+        ("exec", "From killing `leasehold exec` until the next app runs"),
+    ):
         yield from row(label, f"killed {client}", "peer killed", "client-go")
-    label = "controller-runtime, the old leader's last reconcile to the successor's first"
+    label = (
+        "With controller-runtime, from the old leader's last reconcile to the new leader's first"
+    )
     yield from row(label, "reconcile", "peer reconcile", "its own election")
-    label = "The node is lost: time past expiry"
+    label = "After a node is lost, from the Lease's expiry to the next leader's grant"
     yield from row(label, "past expiry", "peer past expiry", "client-go")
-    yield from row("Waking 1,000 long-polls, to the last", "wake")
-    yield from row("Lateness of the renewal due just then", "wake renewal lateness")
-    yield from row("Start to the first grant on a free Lease", "start")
-    yield from row("SIGTERM to exit, with the release", "exit")
+    yield from row("Answering 1,000 waiting requests when a term ends", "wake")
+    yield from row(
+        "The delay to a renewal that is due while those 1,000 are answered", "wake renewal lateness"
+    )
+    yield from row("From the sidecar's start to its first grant, on a free Lease", "start")
+    yield from row("From SIGTERM to the sidecar's exit, including the release", "exit")
 
 
 def footprint(results: Series) -> Iterator[Row]:
     """An asterisk marks a separate measurement of a client-go sidecar."""
     peer_requests = number(results.get("peer requests", [0])[0])
-    for name, label, unit, peer in (
-        ("follower requests", "A follower's API requests", "a second", peer_requests),
-        ("leader cpu", "Idle CPU, leader", "ms a minute", "27*"),
-        ("follower cpu", "Idle CPU, follower", "ms a minute", "17*"),
-        ("memory", "Resident memory, leader", "MB", "23.5*"),
-        ("memory waiting", "With 1,024 waiters", "MB", ""),
-        ("memory afterwards", "10 s after they have gone", "MB", ""),
-        ("churn first", "After 1,000 handovers", "MB", ""),
-        ("churn last", "After 10,000 handovers", "MB", ""),
+    for name, label, peer in (
+        ("follower requests", "A follower's requests to the API server, per second", peer_requests),
+        ("leader cpu", "An idle leader's CPU time, in ms per minute", "27*"),
+        ("follower cpu", "An idle follower's CPU time, in ms per minute", "17*"),
+        ("memory", "A leader's resident memory, in MB", "23.5*"),
+        ("memory waiting", "Resident memory with 1,024 waiting requests, in MB", ""),
+        ("memory afterwards", "Resident memory 10 s after those requests have gone, in MB", ""),
+        ("churn first", "Resident memory after 1,000 handovers, in MB", ""),
+        ("churn last", "Resident memory after 10,000 handovers, in MB", ""),
     ):
         if name in results:
             (value,) = results[name]
-            yield [f"{label} ({unit})", number(value), peer]
+            yield [label, number(value), peer]
 
 
 def fence(results: Series) -> Iterator[Row]:
-    for name, label in (("bare", "A bare cpp-httplib handler"), ("yes", "Yes"), ("no", "No")):
+    for name, label in (
+        ("bare", "A bare cpp-httplib handler"),
+        ("yes", "The sidecar, answering yes"),
+        ("no", "The sidecar, answering no"),
+    ):
         if f"fence {name} rate" not in results:
             return
         rate, latency = median(results[f"fence {name} rate"]), results[f"fence {name} latency"]
@@ -127,31 +141,71 @@ def clients(results: Series) -> Iterator[Row]:
         ("watch", "`leasehold watch`, to its first line"),
         ("check", "`leasehold check`"),
         ("start", "`leasehold start`"),
-        ("stop", "`leasehold stop`, with the release"),
-        ("exec", "`leasehold exec -- true`, with acquiring and releasing"),
+        ("stop", "`leasehold stop`, including the release"),
+        ("exec", "`leasehold exec -- true`, including taking and releasing the Lease"),
     ):
         if f"command {name}" in results:
             yield [label, spread(results[f"command {name}"])]
     for name, label in (
-        ("term", "a term's context"),
-        ("derived", "a context made from it"),
-        ("default", "the default gate"),
+        ("term", "on a term's context"),
+        ("derived", "on a context derived from a term's"),
+        ("default", "through the default gate"),
     ):
         if f"gate {name}" in results:
             ns, allocations = median(results[f"gate {name}"]), max(results["gate allocations"])
             cost = f"{number(ns)} ns, {number(allocations)} allocations"
-            yield [f"Go `RequireLeader`, {label}", cost]
+            yield [f"Go `RequireLeader` {label}", cost]
+
+
+def kept(samples: list[float]) -> str:
+    return f"{round(sum(samples))} of {len(samples)}"
+
+
+def mean_and_max(samples: list[float]) -> str:
+    return f"{fmean(samples):.1f} s (max {max(samples):.1f})" if any(samples) else "none"
+
+
+def riding(results: Series) -> Iterator[Row]:
+    if "outage seconds" not in results:
+        return
+    away = number(results["outage seconds"][0])
+    for measure, label, show in (
+        ("kept", f"Terms kept while the API server is away for {away} s", kept),
+        ("leaderless", "Mean time without a leader in that outage", mean_and_max),
+        ("overlap", "Mean time with two leaders in that outage", mean_and_max),
+    ):
+        ours, theirs = (show(results[f"outage {side} {measure}"]) for side in SIDES)
+        yield [label, ours, f"client-go: {theirs}"]
+
+    for label, name, base, base_name in (
+        (
+            "From losing the leader's node until another pod leads",
+            "riding lost",
+            "peer lost",
+            "client-go",
+        ),
+        (
+            "A handover by a leader that has two deputies",
+            "riding handover",
+            "plain handover",
+            "without `--ride-out`",
+        ),
+    ):
+        beside = f"{spread(results[base], worst=True)}; {factor(results[name], results[base])}"
+        yield [label, spread(results[name], worst=True), f"{base_name}: {beside}"]
+
+    for name, label in (
+        ("leader cpu", "An idle leader's CPU time, in ms per minute"),
+        ("follower cpu", "An idle deputy's CPU time, in ms per minute"),
+        ("leader memory", "A leader's resident memory, in MB"),
+        ("follower memory", "A deputy's resident memory, in MB"),
+    ):
+        ours, plain = (number(results[f"{side} {name}"][0]) for side in ("riding", "plain"))
+        yield [label, ours, f"without `--ride-out`: {plain}"]
 
 
 def faults(results: Series) -> Iterator[Row]:
     """Each cell has leasehold's figure, then client-go's."""
-
-    def kept(samples: list[float]) -> str:
-        return f"{round(sum(samples))} of {len(samples)}"
-
-    def mean_and_max(samples: list[float]) -> str:
-        return f"{fmean(samples):.1f} s (max {max(samples):.1f})" if any(samples) else "none"
-
     for fault in FAULTS:
         if f"{fault.name} leasehold kept" in results:
             cells = (
@@ -177,18 +231,35 @@ def markdown(results: Series) -> str:
     return "".join(
         [
             f"Measured on {machine()}. Times are medians.\n\n",
-            table("Times", ["", "leasehold", "Beside"], times(results)),
-            table("Footprint", ["", "leasehold", "client-go"], footprint(results)),
-            "\\* A separate measurement of a sidecar built on client-go.\n\n"
+            table("Times", ["What is timed", "leasehold", "Compared with"], times(results)),
+            table("Footprint", ["What is measured", "leasehold", "client-go"], footprint(results)),
+            "\\* These figures come from a separate measurement of a sidecar that was built on"
+            " client-go.\n\n"
             if {"memory", "leader cpu"} & results.keys()
             else "",
             table(
-                "`/fence` on 16 connections",
-                ["", "Requests a second", "Ratio", "Median", "p99"],
+                "`GET /fence` on 16 connections",
+                [
+                    "Server",
+                    "Requests per second",
+                    "Compared with the bare handler",
+                    "Median",
+                    "p99",
+                ],
                 fence(results),
             ),
-            table("One request at a time, in µs (p99)", ["", *WAYS], routes(results)),
-            table("Clients", ["", "Time"], clients(results)),
+            table(
+                "One request at a time",
+                ["Route", *WAYS],
+                routes(results),
+                "Each cell gives the median in µs, with the p99 in brackets.",
+            ),
+            table("Clients", ["Call", "Time"], clients(results)),
+            table(
+                "Riding out an outage",
+                ["What is measured", "leasehold with `--ride-out`", "Compared with"],
+                riding(results),
+            ),
             table(
                 "Faults of the control plane: leasehold / client-go",
                 ["Row", "Fault", "Terms kept", "Mean time without a leader", "Mean overlap"],

@@ -65,8 +65,8 @@ class Rig:
         sys.stderr.write(f"[{time.monotonic() - self.began:4.0f} s] {text}\n")
 
     @contextlib.contextmanager
-    def box(self) -> Iterator[Sandbox]:
-        with Sandbox(self.cluster, Path(tempfile.mkdtemp(dir=self.directory))) as box:
+    def box(self, cluster: Cluster | None = None) -> Iterator[Sandbox]:
+        with Sandbox(cluster or self.cluster, Path(tempfile.mkdtemp(dir=self.directory))) as box:
             box.allow("events", ["create"])  # they are on by default, so they count
             yield box
 

@@ -22,7 +22,7 @@ ROUTES = [
     "POST /start",
     "POST /stop",
 ]
-WAYS = ["TCP", "Unix socket", "New TCP connection"]
+WAYS = ["On an open TCP connection", "On a Unix socket", "On a new TCP connection"]
 
 
 def fence(rig: Rig) -> Series:
@@ -56,7 +56,7 @@ def routes(rig: Rig) -> Series:
     series = {}
     for way in WAYS:
         with rig.box() as box:
-            unix = [f"--listen=unix:{box.directory}/api"] if way == "Unix socket" else []
+            unix = [f"--listen=unix:{box.directory}/api"] if way == "On a Unix socket" else []
             sidecar = manual(box, "a", *unix)
             sidecar.post("/start")
             sidecar.wait_for(state="leader")  # a grant to us would hold up the probe's stop
@@ -70,7 +70,7 @@ def routes(rig: Rig) -> Series:
                     status=200,
                     connections=1,
                     milliseconds=rig.scaled(300),
-                    reconnect=way == "New TCP connection",
+                    reconnect=way == "On a new TCP connection",
                 )["latency"]
     return series
 

@@ -1,4 +1,4 @@
-// Command electors runs many of client-go's elections in one process, with two candidates in each.
+// Command electors runs many of client-go's elections in one process, by default with two candidates in each.
 // It prints "LEASE CANDIDATE start|stop UNIX_TIME" as each term begins and ends.
 package main
 
@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"log"
 	"net"
+	"strings"
 	"time"
 
 	"k8s.io/client-go/rest"
@@ -20,6 +21,7 @@ import (
 var (
 	kubeconfig    = flag.String("kubeconfig", "", "the API server and the credentials")
 	namespace     = flag.String("namespace", "", "where the Leases are")
+	candidates    = flag.String("candidates", "a,b", "their names, in each election")
 	leaseDuration = flag.Duration("lease-duration", 0, "as in client-go")
 	renewDeadline = flag.Duration("renew-deadline", 0, "as in client-go")
 	retryPeriod   = flag.Duration("retry-period", 0, "as in client-go")
@@ -32,7 +34,7 @@ func main() {
 		log.Fatal(err)
 	}
 	// One candidate after another, so that renewals are spread over the retry period.
-	for _, candidate := range []string{"a", "b"} {
+	for _, candidate := range strings.Split(*candidates, ",") {
 		for _, lease := range flag.Args() {
 			go func() {
 				for restarts := 0; ; restarts++ {
