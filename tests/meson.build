@@ -3,6 +3,8 @@ subdir('fuzz')
 
 simulation = executable(
   'simulate',
+  'simulation/cluster.cpp',
+  'simulation/faults.cpp',
   'simulation/main.cpp',
   'simulation/neighbour.cpp',
   'simulation/pod.cpp',

@@ -53,6 +53,7 @@ std::vector<std::string> Claim::deputies() const {
 }
 
 void Claim::bind_to(const Sent& write) {
+  if (write.operation == Operation::release) longest_until_ = std::min(longest_until_, write.at);
   const Duration extra = write.deputies.empty() ? 0s : settings_.ride_out.span;
   longest_until_ = std::min(longest_until_, write.at + settings_.renew_deadline + extra);
   outsiders_wait_until_ = std::min(outsiders_wait_until_, write.at + write.cover + extra);

@@ -96,14 +96,6 @@ Instant LeaseClient::lane_free_at(bool is_admit) const {
 }
 
 void LeaseClient::make_way_for(Instant now, Operation operation, Effects& effects) {
-  if (operation == Operation::acquire || operation == Operation::release) {
-    // The late answer to a write from before a change of holder must not begin a term. If the Lease
-    // is missing, such an answer would show another uid.
-    abandon(effects, [&](const Sent& sent) {
-      const bool is_outdated = view_.record() && sent.based_on != view_.version();
-      return is_a_write(sent) && (sent.operation != operation || is_outdated);
-    });
-  }
   if (const auto dropped = in_flight_.next_to_drop()) {
     abandon(effects, [&](const Sent& sent) { return sent.id == dropped; });
   }

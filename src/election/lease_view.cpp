@@ -27,6 +27,9 @@ bool LeaseView::observe(Instant now, const Seen& seen, Source source) {
   if (is_change(seen)) {
     const bool is_in_doubt = judge(now, seen);
     if (own_long_duration_ > 0s) judge_ride(now, seen, source, is_in_doubt);
+  } else if (own_long_duration_ > 0s && !record_ && !never_used_ && seen.version > version_) {
+    // Missing before and missing now, it may have had a whole life in between.
+    judge_ride(now, seen, source, true);
   }
   // A write that was based on an older version can't land any more.
   if (seen.record && seen.version > version_) expected_.reset();
@@ -161,9 +164,11 @@ void LeaseView::judge_ride(Instant now, const Seen& seen, Source source, bool is
   if (may_ride_on && (is_in_doubt || !is_genuine)) long_wait_.impose(until);
   const bool is_edited = !is_genuine && record && is_leasehold(record->holder) && !record->ride;
   if (is_in_doubt || is_edited) {
-    if (source != Source::watch || !seen.is_next) {
+    if (source == Source::reply) {
       long_wait_.impose_for_gap(until, version_,
                                 record ? std::optional{seen.version} : std::nullopt);
+    } else if (!seen.is_next) {
+      long_wait_.impose(until);
     }
   } else if (is_genuine) {
     // Neither would have been written while its holder was still in doubt.

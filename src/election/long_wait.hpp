@@ -11,8 +11,8 @@ namespace leasehold::election {
 class LongWait {
  public:
   void impose(Instant until) { until_ = std::max(until_, until); }
-  // We have jumped from one version of the Lease to a wipe, or to a new Lease at `landed_on`. The
-  // wait is dropped if the watch shows that nobody held the Lease in between.
+  // A reply has taken us from one version of the Lease to a wipe, or to a new Lease at `landed_on`.
+  // The wait is dropped if the watch shows that nobody held the Lease in between.
   void impose_for_gap(Instant until, Version after, std::optional<Version> landed_on);
   void follow_watch(const Seen& seen);
   // A holder that would have waited as long as we do has shown that it need not.

@@ -6,7 +6,6 @@
 namespace leasehold::election {
 namespace {
 
-// Once our clock has run out we may have sent a write, which no vouch can call back.
 bool may_vouch(Instant now, const LeaseView& view) {
   return view.ride_terms() && !view.ours() && view.held(now);
 }

@@ -4,6 +4,9 @@
 
 #include <csignal>
 #include <cstdlib>
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/lsan_interface.h>
+#endif
 
 #include "api/routes.hpp"
 #include "base/background.hpp"
@@ -207,6 +210,9 @@ void Sidecar::exit() {
   if (pod_) pod_->flush(BootClock::now() + kFarewell);
   if (events_) events_->flush(kFarewell);
   log_.flush(kFarewell);
+#ifdef __SANITIZE_ADDRESS__
+  __lsan_do_leak_check();  // _Exit skips it
+#endif
   std::_Exit(0);
 }
 

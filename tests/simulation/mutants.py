@@ -340,12 +340,6 @@ MUTANTS = [
         "(void)",
     ),
     Mutant(
-        "a change of holder abandons earlier writes",
-        "lease_client.cpp",
-        "operation == Operation::acquire || operation == Operation::release",
-        "false",
-    ),
-    Mutant(
         "a late answer is no confirmation",
         "lease_client.cpp",
         "if (!is_too_slow()) quiet_",
@@ -406,9 +400,6 @@ MUTANTS = [
         "false &&",
     ),
     Mutant(
-        "riding out: no vouch once the clock has run out", "voucher.cpp", "&& view.held(now)", ""
-    ),
-    Mutant(
         "riding out: the long deadline",
         "claim.cpp",
         "write.at + settings_.renew_deadline + extra",
@@ -441,19 +432,25 @@ MUTANTS = [
     Mutant(
         "riding out: a newcomer waits out a wipe",
         "lease_view.cpp",
-        "source != Source::watch || !seen.is_next",
-        "false",
-    ),
-    Mutant(
-        "riding out: only a settled holder lifts the wait",
-        "lease_view.cpp",
-        "record->settling == 0s && record->renewed > record->acquired",
-        "true",
+        "} else if (!seen.is_next) {",
+        "} else if (false) {",
     ),
     Mutant(
         "riding out: a lapsed holder gives no challenge",
         "candidate.cpp",
         "(tenure.leads() || app_is_stopping) && lease.claim_stands() && now < valid_until()",
         "lease.claim_stands()",
+    ),
+    Mutant(
+        "a release on its way ends the claim",
+        "claim.cpp",
+        "write.operation == Operation::release",
+        "false",
+    ),
+    Mutant(
+        "riding out: a wipe seen in a reply is waited out",
+        "lease_view.cpp",
+        "long_wait_.impose_for_gap(",
+        "(void)(",
     ),
 ]

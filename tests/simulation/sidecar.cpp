@@ -128,7 +128,8 @@ void Sidecar::send(const election::Request& request) {
       return;
     if (process != process_) return;
     const Time landed = is_write && reply.outcome == Outcome::done ? world_.now() : Time::min();
-    deliver(delay() + link.reply_delay, [this, number, reply = std::move(reply), landed] {
+    const Duration steady = link.reply_delay + (is_write ? link.write_reply_delay : 0s);
+    deliver(delay() + steady, [this, number, reply = std::move(reply), landed] {
       finish_request(number, reply, landed);
     });
   });

@@ -22,6 +22,7 @@ struct Link {
   Duration request_delay{};
   Duration reply_delay{};
   Duration event_delay{};
+  Duration write_reply_delay{};
 };
 
 // The way between one sidecar and its peers, in both directions.

@@ -10,7 +10,6 @@ namespace {
 using namespace election;
 
 constexpr Instant kStart{1h};
-const Settings kSettings{.identity = "a", .suffix = "1"};
 
 Record held_by(const std::string& holder, Version version) {
   return {.uid = "u",
@@ -22,10 +21,11 @@ Record held_by(const std::string& holder, Version version) {
 }
 
 struct Viewed {
+  const Settings settings{.identity = "a", .suffix = "1"};
   void see(const Record& record, Instant now = kStart) {
     view.observe(now, {record, record.version, true}, LeaseView::Source::watch);
   }
-  LeaseView view{kSettings};
+  LeaseView view{settings};
 };
 
 TEST_CASE("a drain ends the term, and keeps its first reason") {
@@ -61,8 +61,9 @@ TEST_CASE("admission asks again at once, and complains only when the fence is la
   CHECK(admission.ask_at() == kStart + 256ms);
 }
 
-TEST_CASE("a grant is open until its own owner confirms its token, or it is overdue") {
-  Grants grants{kSettings, kStart};
+TEST_CASE_FIXTURE(Viewed,
+                  "a grant is open until its own owner confirms its token, or it is overdue") {
+  Grants grants{settings, kStart};
   const Owner app = Owner::named("app");
   grants.give(kStart, app, Via::request, 7, kStart + 15s);
   grants.confirm(Owner::named("other"), 7);
@@ -92,19 +93,30 @@ TEST_CASE("a poller's habit is a minute until it is known, and forgets an old pa
 }
 
 TEST_CASE_FIXTURE(Viewed, "a claim counts from the sending, and allows for every later write") {
-  const Deputies deputies{kSettings};
-  Claim claim{kSettings, deputies};
+  const Deputies deputies{settings};
+  Claim claim{settings, deputies};
   const Sent first{.at = kStart, .based_on = 1, .cover = 75s};
   claim.note_write(first);
   claim.note_write({.at = kStart + 1s, .based_on = 1, .cover = 15s});  // lost to the first
   claim.note_write({.at = kStart + 2s, .based_on = 2, .cover = 20s});
-  const Record written = held_by(kSettings.holder(), 2);
+  const Record written = held_by(settings.holder(), 2);
   see(written);
   CHECK_FALSE(claim.stands(view));
   claim.confirm(first, written);
   CHECK(claim.stands(view));
   CHECK(claim.valid_until() == kStart + 15s);
   CHECK(claim.covered_until() == kStart + 22s);
+}
+
+TEST_CASE_FIXTURE(Viewed,
+                  "a late answer to a renewal gives no claim while our release is on its way") {
+  const Deputies deputies{settings};
+  Claim claim{settings, deputies};
+  const Sent renewal{.operation = Operation::renew, .at = kStart, .based_on = 1, .cover = 15s};
+  claim.note_write(renewal);
+  claim.note_write({.operation = Operation::release, .at = kStart + 2s, .based_on = 2});
+  claim.confirm(renewal, held_by(settings.holder(), 2));
+  CHECK(claim.valid_until() == kStart + 2s);
 }
 
 TEST_CASE("tries come closer as the deadline nears, unless every answer is slow") {
@@ -135,7 +147,7 @@ TEST_CASE("the first try on each version is not dropped for another") {
 }
 
 TEST_CASE_FIXTURE(Viewed, "a failed write is settled by later news, and Retry-After is capped") {
-  Pacer pacer{kSettings};
+  Pacer pacer{settings};
   see(held_by("b_lh-1", 4));
   pacer.failed(kStart, {.operation = Operation::acquire, .based_on = 4}, {.retry_after = 1h}, 2s);
   CHECK(pacer.ready_at() == kStart + 20s);
@@ -147,8 +159,8 @@ TEST_CASE_FIXTURE(Viewed, "a failed write is settled by later news, and Retry-Af
   CHECK_FALSE(pacer.must_read());
 }
 
-TEST_CASE("writes that land unconfirmed for a whole deadline bring a quiet spell") {
-  QuietSpell quiet{kSettings};
+TEST_CASE_FIXTURE(Viewed, "writes that land unconfirmed for a whole deadline bring a quiet spell") {
+  QuietSpell quiet{settings};
   quiet.note_landing(kStart, 20s);
   quiet.note_landing(kStart + 14s, 20s);
   CHECK(quiet.until() == kLongAgo);
@@ -174,8 +186,8 @@ TEST_CASE_FIXTURE(Viewed, "a silent watch is replaced only if it has missed some
 }
 
 TEST_CASE_FIXTURE(Viewed, "a pod that stepped down yields until another has held the Lease") {
-  Turn turn{kSettings};
-  see(held_by(kSettings.holder(), 1));
+  Turn turn{settings};
+  see(held_by(settings.holder(), 1));
   CHECK(turn.comes_at(view, kStart) == view.free_at());
   turn.step_down(view);
   CHECK(turn.comes_at(view, kStart) == view.free_at() + 1s);
@@ -185,14 +197,14 @@ TEST_CASE_FIXTURE(Viewed, "a pod that stepped down yields until another has held
 
 TEST_CASE_FIXTURE(Viewed, "the times in the Lease advance on a stuck clock") {
   RenewClock clock;
-  see(held_by(kSettings.holder(), 1));
+  see(held_by(settings.holder(), 1));
   const WallTime stuck{1000h};
   CHECK(clock.next({kStart, stuck}, view) == stuck);
   CHECK(clock.next({kStart + 2s, stuck}, view) == stuck + 2s);
 }
 
-TEST_CASE("a broken invariant says what is wrong") {
-  Candidate candidate{kSettings, kStart};
+TEST_CASE_FIXTURE(Viewed, "a broken invariant says what is wrong") {
+  Candidate candidate{settings, kStart};
   Effects effects;
   CHECK_NOTHROW(check_invariants(candidate, effects));
   SUBCASE("a term") {
