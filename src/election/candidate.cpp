@@ -4,8 +4,8 @@
 
 namespace leasehold::election {
 
-Candidate::Candidate(const Settings& given, Instant start)
-    : settings(given),
+Candidate::Candidate(Settings given, Instant start)
+    : settings(std::move(given)),
       now(start),
       app(settings, start),
       deputies(settings),

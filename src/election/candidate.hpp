@@ -11,7 +11,7 @@ namespace leasehold::election {
 // All that one candidate knows. Only Machine changes it. The next request (plan.hpp) and the status
 // (status.hpp) are derived from it.
 struct Candidate {
-  Candidate(const Settings& given, Instant start);
+  Candidate(Settings given, Instant start);
   Candidate(const Candidate&) = delete;
   Candidate& operator=(const Candidate&) = delete;
   ~Candidate() = default;

@@ -24,12 +24,14 @@ LeaseView::LeaseView(const Settings& settings)
 bool LeaseView::observe(Instant now, const Seen& seen, Source source) {
   if (source == Source::watch) long_wait_.follow_watch(seen);
   if (seen.version < version_) return false;
-  if (is_change(seen)) {
-    const bool is_in_doubt = judge(now, seen);
-    if (own_long_duration_ > 0s) judge_ride(now, seen, source, is_in_doubt);
-  } else if (own_long_duration_ > 0s && !record_ && !never_used_ && seen.version > version_) {
-    // Missing before and missing now, it may have had a whole life in between.
-    judge_ride(now, seen, source, true);
+  const bool has_changed = is_change(seen);
+  const bool raises_doubt = has_changed && judge(now, seen);
+  // Missing before and missing now, it may have had a whole life in between.
+  const bool is_still_missing = !seen.record && !never_used_ && seen.version > version_;
+  if (own_long_duration_ > 0s && (has_changed || is_still_missing)) {
+    const bool is_in_doubt = raises_doubt || is_still_missing;
+    judge_long_wait(now, seen, source, is_in_doubt);
+    adopt_ride_terms(now, seen, is_in_doubt);
   }
   // A write that was based on an older version can't land any more.
   if (seen.record && seen.version > version_) expected_.reset();
@@ -153,7 +155,7 @@ bool LeaseView::judge(Instant now, const Seen& seen) {
 }
 
 // While `record_` and `ride_` are still those from before the change.
-void LeaseView::judge_ride(Instant now, const Seen& seen, Source source, bool is_in_doubt) {
+void LeaseView::judge_long_wait(Instant now, const Seen& seen, Source source, bool is_in_doubt) {
   const auto& record = seen.record;
   const bool is_genuine = record && record->author == Author::leasehold;
   const Instant until =
@@ -177,11 +179,14 @@ void LeaseView::judge_ride(Instant now, const Seen& seen, Source source, bool is
         record->ride && record->settling == 0s && record->renewed > record->acquired;
     if (is_release || (is_renewal && record->holder != self_)) long_wait_.lift();
   }
+}
 
-  ride_ = is_genuine ? record->ride : std::nullopt;
+void LeaseView::adopt_ride_terms(Instant now, const Seen& seen, bool is_in_doubt) {
+  const bool is_genuine = seen.record && seen.record->author == Author::leasehold;
+  ride_ = is_genuine ? seen.record->ride : std::nullopt;
   if (is_genuine || !is_in_doubt) was_deputy_ = names_us_deputy();
   if (!ride_ || ride_->deputies.empty()) return;
-  // The long duration is judged above, if it comes to a wipe.
+  // After a wipe, the long duration is left to `long_wait_`, which can be lifted.
   last_lifetime_ = ride_->short_duration;
   last_term_ends_ = now + last_lifetime_;
   free_for_all_at_ = free_at_;

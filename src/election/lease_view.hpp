@@ -65,7 +65,8 @@ class LeaseView {
   [[nodiscard]] bool is_change(const Seen& seen) const;
   // True if it raises a doubt.
   bool judge(Instant now, const Seen& seen);
-  void judge_ride(Instant now, const Seen& seen, Source source, bool is_in_doubt);
+  void judge_long_wait(Instant now, const Seen& seen, Source source, bool is_in_doubt);
+  void adopt_ride_terms(Instant now, const Seen& seen, bool is_in_doubt);
   void judge_holder(Instant now, const Record& record, bool is_next);
   [[nodiscard]] bool is_our_write(const Record& record, bool is_next) const;
   [[nodiscard]] bool is_release(const Record& record, bool is_next) const;

@@ -143,7 +143,7 @@ void Machine::on(const Shutdown& shutdown) {
 // The rules, which hold whatever the event.
 
 void Machine::apply_rules() {
-  Tenure& tenure = self_.tenure;
+  const Tenure& tenure = self_.tenure;
   review_term();
   review_unused_lease();
   const bool grant_is_overdue = self_.app.review(self_.now);

@@ -14,7 +14,7 @@ RequestPool::RequestPool(kube::Credentials& credentials, Perform perform, OnRepl
 
 void RequestPool::start() {
   // No request goes out unless every thread has started.
-  std::unique_lock lock{mutex_};
+  const std::scoped_lock lock{mutex_};
   try {
     for (Worker& worker : workers_) run_in_background([this, &worker] { work(worker); });
   } catch (const Error&) {
