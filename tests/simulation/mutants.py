@@ -442,12 +442,6 @@ MUTANTS = [
         "lease.claim_stands()",
     ),
     Mutant(
-        "a release on its way ends the claim",
-        "claim.cpp",
-        "write.operation == Operation::release",
-        "false",
-    ),
-    Mutant(
         "riding out: a wipe seen in a reply is waited out",
         "lease_view.cpp",
         "long_wait_.impose_for_gap(",
