@@ -29,6 +29,10 @@ class Journal:
         self._api = api
         self._path = f"/api/v1/namespaces/{namespace}/pods"
         self._lines: set[Line] = set()  # a log may be read twice around a restart
+        self.connect()
+
+    def connect(self) -> None:
+        """Reads every log from its start. Call it again after a fault that may break streams."""
         threading.Thread(target=self._watch, daemon=True).start()
 
     def lines(self, message: str = "", pod: str = "", container: str = "app") -> list[Line]:

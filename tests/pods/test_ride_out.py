@@ -87,6 +87,8 @@ def test_a_deployment_works_through_an_outage_and_then_loses_its_leader(site, ga
         began = time.time()
         time.sleep(OUTAGE)
     ended = time.time()
+    site.wait_status(before.pod, leader=True)
+    site.journal.connect()
 
     def outage_is_over():
         lines = site.journal.lines("the outage is over", before.pod, "leasehold")
