@@ -26,7 +26,7 @@ if [ -n "$STRAY" ]; then setsid sleep 120 100>&- & family="$family $!"; fi
 EPILOGUE = """
 echo "$family" > "$NAME.pids"
 echo "$LEASEHOLD_TOKEN" >> "$NAME.tokens"
-while ((SECONDS < 120)); do sleep 120 & wait $!; done
+while ((SECONDS < 120)); do sleep 0.2 & wait $!; done  # one may miss a signal
 """
 STUBBORN = "trap 'echo TERM >> $NAME.signals' TERM"
 SLOW = """trap 'echo TERM >> $NAME.signals

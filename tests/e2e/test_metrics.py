@@ -50,9 +50,12 @@ def test_metrics_follow_a_term(box):
 def test_api_trouble_is_counted(box):
     relay = box.relay()
     a = box.leader("a", ops_flag(), via=relay)
-    eventually(lambda: any(r.is_watch for r in relay.requests), "a watch")
-    relay.drop_connections()
-    wait_for_sample(a, "leasehold_watch_restarts_total")
+
+    def restarted():
+        relay.drop_connections()  # again and again, since only a watch that had opened counts
+        return a.ops.metrics()["leasehold_watch_restarts_total"] >= 1
+
+    eventually(restarted, "the watch to restart", interval=0.5)
     for status, series in [
         (409, "leasehold_api_conflicts_total"),
         (500, 'leasehold_api_errors_total{operation="renew"}'),

@@ -46,7 +46,8 @@ def test_every_block_is_tested():
 
 
 def test_a_long_running_program(box, path):
-    stop = """trap 'echo "$POD stops" >> journal; exit' TERM; touch ready; sleep 120 & wait"""
+    # A child that is started after the trap could miss the signal, and outlive the worker.
+    stop = """sleep 120 & trap 'echo "$POD stops" >> journal; exit' TERM; touch ready; wait"""
     program(box, "worker", stop)
     a, b = box.leader("a"), box.follower("b")
     first = shell(box, a, RECIPES["A long-running program"], path)

@@ -20,8 +20,9 @@ pytestmark = pytest.mark.released
 
 RELEASED = Path(os.environ.get("TEST_RELEASED", ""))
 NOT_NEW = "--assume-new=false"
-SLOW_TO_STOP = """trap 'echo stopping; until [ -e finish ]; do sleep 0.02; done; exit' TERM
-echo leading; sleep 120 & wait"""
+SLOW_TO_STOP = """sleep 120 &
+trap 'echo stopping; until [ -e finish ]; do sleep 0.02; done; exit' TERM
+echo leading; wait"""
 
 
 def sidecar(box, build, name, *flags, **options):
