@@ -94,14 +94,14 @@ def test_a_witness_secret_is_read_again_and_may_use_a_plugin_and_public_cas(site
     site.create("v1", "Secret", "witness", stringData=files)
 
     plugins = {"name": "plugins", "mountPath": "/plugins"}
+    # The whole directory: a subPath can vanish while the kubelet refreshes its volume.
+    directory, _, file = PUBLIC_CAS.rpartition("/")
+    cas = {"name": "kube-root-ca.crt", "items": [{"key": "ca.crt", "path": file}]}
     site.install(
         lease={"namespace": site.namespace},
         witness={"secretName": "witness", "context": "w", "clusterName": "east"},
-        extraVolumes=[{"name": "plugins", "emptyDir": {}}],
-        extraVolumeMounts=[
-            plugins,
-            {"name": "leasehold-account", "subPath": "ca.crt", "mountPath": PUBLIC_CAS},
-        ],
+        extraVolumes=[{"name": "plugins", "emptyDir": {}}, {"name": "cas", "configMap": cas}],
+        extraVolumeMounts=[plugins, {"name": "cas", "mountPath": directory}],
     )
     spec = site.pod_spec(site.app("work"))
     copy = site.app("copy", "/plugins/plugin", name="copy", volumeMounts=[plugins])
@@ -115,7 +115,8 @@ def test_a_witness_secret_is_read_again_and_may_use_a_plugin_and_public_cas(site
     site.kubectl("annotate", "pod/a", "example.com/nudge=1")  # or the kubelet takes a minute
     site.journal.next_term()
     assert site.holder() == "east-a"
-    assert container_status(site.journal.pods["a"], "leasehold")["restartCount"] == 0
+    sidecar = container_status(site.journal.pods["a"], "leasehold")
+    assert sidecar["restartCount"] == 0, str(sidecar["lastState"])
 
 
 def test_the_api_server_refuses_an_app_that_froze_after_its_check(site):
