@@ -246,10 +246,11 @@ def test_the_kernel_kills_the_group_when_both_processes_sleep_through_the_grant(
 def test_as_pid_1_it_forwards_sigterm_and_reaps_orphans(box):
     as_pid_1 = unshare("--pid", "--kill-child", "--mount-proc")
     script = """
+      sleep 120 &
       trap 'exit 9' TERM
       orphan=$(sh -c 'sleep 0.1 >/dev/null & echo $!')
       while [ -e /proc/$orphan ]; do sleep 0.05; done
-      readlink /proc/1/exe > reaped; sleep 120 & wait
+      readlink /proc/1/exe > reaped; wait
     """
     sidecar = box.sidecar("a", "--campaign=manual")
     argv = [*as_pid_1, BINARY, "exec", f"--url={sidecar.url}", "--", "sh", "-c", script]
