@@ -5,6 +5,7 @@
 
 #include "api/query.hpp"
 #include "api/telling.hpp"
+#include "base/json.hpp"
 #include "base/limits.hpp"
 
 namespace leasehold::api {
@@ -76,7 +77,7 @@ void ControlRoutes::await_release(http::Exchange& exchange, const View& view, co
   const auto answer = [&exchange, is_released = release.is_over](const View& last) {
     const bool released = is_released(last);
     exchange.respond(
-        {.status = released ? 200 : 202, .body = http::serialize({{"released", released}})});
+        {.status = released ? 200 : 202, .body = to_text(OrderedJson{{"released", released}})});
   };
   room_.await(exchange, view,
               {.deadline = std::min(release.deadline, arrived + kDefaultReleaseWait),

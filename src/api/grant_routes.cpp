@@ -7,6 +7,7 @@
 #include "api/query.hpp"
 #include "api/telling.hpp"
 #include "base/duration.hpp"
+#include "base/json.hpp"
 
 namespace leasehold::api {
 namespace {
@@ -41,7 +42,7 @@ void GrantRoutes::answer_name(http::Exchange& exchange, View view, const Owner& 
   const bool is_withheld = view.refused && view.status().leading();
   if (!is_withheld || view.now >= deadline || view.snapshot->closing) {
     exchange.respond(
-        {.body = http::serialize({{"name", is_withheld ? "" : view.status().role.name}})});
+        {.body = to_text(OrderedJson{{"name", is_withheld ? "" : view.status().role.name}})});
     return;
   }
   const auto is_renewed = [before = view.status().valid_until](const View& latest) {
@@ -115,7 +116,8 @@ void GrantRoutes::get_stop(const http::ServerRequest& request, http::Exchange& e
     const election::Status& status = view.status();
     const bool stop = must_stop(view);
     const char* reason = name_of(status.leading() ? status.last_ending : status.role.reason);
-    exchange.respond({.body = http::serialize({{"stop", stop}, {"reason", stop ? reason : ""}})});
+    exchange.respond(
+        {.body = to_text(OrderedJson{{"stop", stop}, {"reason", stop ? reason : ""}})});
   };
   const Wait wait{.deadline = first.now + query.wait(0s), .is_over = must_stop};
   room_.long_poll(exchange, first, within_grant(wait, first), owner, answer);

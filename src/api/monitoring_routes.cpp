@@ -2,6 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "base/json.hpp"
+
 namespace leasehold::api {
 
 Wait until_revised(const Query& query, const View& view) {
@@ -26,7 +28,7 @@ void MonitoringRoutes::get_status(const http::ServerRequest& request, http::Exch
 void MonitoringRoutes::get_health(const http::ServerRequest& request, http::Exchange& exchange) {
   const Query none{request.query, {}};
   election_.submit(election::Tick{});
-  exchange.respond({.body = http::serialize({{"ok", true}})});
+  exchange.respond({.body = to_text(OrderedJson{{"ok", true}})});
 }
 
 }  // namespace leasehold::api

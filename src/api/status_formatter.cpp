@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/duration.hpp"
+#include "base/json.hpp"
 #include "base/text.hpp"
 #include "http/server_response.hpp"
 
@@ -50,20 +51,20 @@ Duration StatusFormatter::valid_for(const View& view) const {
 std::string StatusFormatter::status_json(const View& view, Instant arrived, Reader reader) const {
   const election::Role& role = view.status().role;
   const Instant held_until = reader == Reader::attached_app ? view.status().held_until : kLongAgo;
-  http::JsonBody body{{"leader", view.status().leading()},
-                      {"state", name_of(role.state)},
-                      {"reason", name_of(role.reason)},
-                      {"name", role.name},
-                      {"identity", settings_.identity},
-                      {"lease", lease_},
-                      {"campaign", role.manual ? "manual" : "auto"},
-                      {"token", role.token},
-                      {"tokenText", std::to_string(role.token)},
-                      {"validForMs", valid_for(view) / 1ms},
-                      {"heldForMs", (std::max(held_until, view.now) - view.now) / 1ms},
-                      {"waitedMs", (view.now - arrived) / 1ms},
-                      {"revision", view.snapshot->revision},
-                      {"error", role.error}};
+  OrderedJson body{{"leader", view.status().leading()},
+                   {"state", name_of(role.state)},
+                   {"reason", name_of(role.reason)},
+                   {"name", role.name},
+                   {"identity", settings_.identity},
+                   {"lease", lease_},
+                   {"campaign", role.manual ? "manual" : "auto"},
+                   {"token", role.token},
+                   {"tokenText", std::to_string(role.token)},
+                   {"validForMs", valid_for(view) / 1ms},
+                   {"heldForMs", (std::max(held_until, view.now) - view.now) / 1ms},
+                   {"waitedMs", (view.now - arrived) / 1ms},
+                   {"revision", view.snapshot->revision},
+                   {"error", role.error}};
   if (reader == Reader::person) body["summary"] = summary(view.status(), view.now);
   if (reader == Reader::person && settings_.ride_out.is_on()) {
     const election::RideStatus& ride = view.status().ride;
@@ -72,15 +73,15 @@ std::string StatusFormatter::status_json(const View& view, Instant arrived, Read
                        {"remainingMs", ride.time_left(view.now) / 1ms},
                        {"error", ride.error}};
   }
-  return http::serialize(body);
+  return to_text(body);
 }
 
 std::string StatusFormatter::grant_json(const View& view, Instant arrived) const {
   const election::Token token = view.status().role.token;
-  return http::serialize({{"token", token},
-                          {"tokenText", std::to_string(token)},
-                          {"validForMs", valid_for(view) / 1ms},
-                          {"waitedMs", (view.now - arrived) / 1ms}});
+  return to_text(OrderedJson{{"token", token},
+                             {"tokenText", std::to_string(token)},
+                             {"validForMs", valid_for(view) / 1ms},
+                             {"waitedMs", (view.now - arrived) / 1ms}});
 }
 
 std::string StatusFormatter::summary(const election::Status& status, Instant now) const {

@@ -5,19 +5,17 @@
 
 #include <nlohmann/json.hpp>
 
-namespace leasehold::http {
+#include "base/json.hpp"
 
-std::string serialize(const JsonBody& body) {
-  return body.dump(-1, ' ', false, JsonBody::error_handler_t::replace);
-}
+namespace leasehold::http {
 
 ServerResponse problem(int status, std::string_view code, std::string_view detail) {
   return {.status = status,
           .content_type = "application/problem+json",
-          .body = serialize({{"status", status},
-                             {"code", code},
-                             {"title", httplib::status_message(status)},
-                             {"detail", detail}})};
+          .body = to_text(OrderedJson{{"status", status},
+                                      {"code", code},
+                                      {"title", httplib::status_message(status)},
+                                      {"detail", detail}})};
 }
 
 std::string format_head(const ServerResponse& response) {

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <nlohmann/json_fwd.hpp>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -9,10 +8,6 @@
 namespace leasehold::http {
 
 using HeaderList = std::vector<std::pair<std::string, std::string>>;
-
-// Keeps its fields in the order written, which is the order that people read them in.
-using JsonBody = nlohmann::ordered_json;
-std::string serialize(const JsonBody& body);
 
 struct ServerResponse {
   int status = 200;
