@@ -117,9 +117,10 @@ election::PeerReplied call_holder(const election::PeerCall& call,
   } catch (const Error& error) {
     client.reset();
     return {.key = call.key,
-            .error = fmt::format("cannot reach the holder at {}: {}; let the pods reach each "
-                                 "other's --peer-listen port",
-                                 excerpt(call.address), error.what())};
+            .error = fmt::format(
+                "cannot reach the holder at {}: {}; if it is running, let the pods reach each "
+                "other's --peer-listen port",
+                excerpt(call.address), error.what())};
   }
 }
 

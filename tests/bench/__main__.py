@@ -16,6 +16,7 @@ from . import (
     fault_table,
     footprint,
     handovers,
+    outages,
     peer,
     picture,
     reconciles,
@@ -54,12 +55,12 @@ WAITING: dict[str, Section] = {
     "lost-node": handovers.lost_node,
     "idle": footprint.idle,
 }
-# This starts API servers, which would disturb those, so it follows them.
-LAST: dict[str, Section] = {"ride-out": ride_out.measure}
+# These start API servers or many sidecars, which would disturb those, so they follow them.
+LAST: dict[str, Section] = {"outages": outages.measure, "ride-out": ride_out.measure}
 # This measures nothing until those and the last are over, so it waits beside them all.
 LONG: dict[str, Section] = {"ten-idle-minutes": handovers.distant_after_idling}
 SECTIONS = BUSY | WAITING | LAST | LONG
-ON_REQUEST = ["churn", "faults", "ride-out", "ten-idle-minutes"]
+ON_REQUEST = ["churn", "faults", "outages", "ride-out", "ten-idle-minutes"]
 
 
 def parse_arguments() -> argparse.Namespace:

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from statistics import fmean
 
+from . import outages
 from .fault_table import SIDES
 from .faults import FAULTS
 from .rig import Series, median, p99
@@ -219,6 +220,14 @@ def faults(results: Series) -> Iterator[Row]:
             yield [f"`{fault.name}`", fault.label, *cells]
 
 
+def survived(results: Series) -> Iterator[Row]:
+    for timings in outages.TIMINGS:
+        names = [outages.series_name(timings, kind) for kind in outages.KINDS]
+        if names[0] in results:
+            label = f"{timings.duration} s, {timings.deadline:g} s, {timings.retry:g} s"
+            yield [label, *(f"{results[name][0]:g} s" for name in names)]
+
+
 def machine() -> str:
     model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     cores = len(os.sched_getaffinity(0))
@@ -259,6 +268,11 @@ def markdown(results: Series) -> str:
                 "Riding out an outage",
                 ["What is measured", "leasehold with `--ride-out`", "Compared with"],
                 riding(results),
+            ),
+            table(
+                "The longest outage that a term survives",
+                ["Timings", "Connections are refused", "Packets vanish"],
+                survived(results),
             ),
             table(
                 "Faults of the control plane: leasehold / client-go",
