@@ -84,7 +84,8 @@ bool LeaseClient::may_send(Instant now, const Plan& plan) const {
 }
 
 Instant LeaseClient::read_at(Instant now) const {
-  if (pacer_.must_read()) return kLongAgo;
+  // Only another answer can show that a slow spell is over.
+  if (pacer_.must_read() || is_too_slow()) return kLongAgo;
   return std::min(last_sent_at_ + kKeepWarm, watch_.read_at(now, view_));
 }
 

@@ -91,6 +91,15 @@ TEST_CASE_FIXTURE(Scene, "a pod that was too slow leads as soon as the server is
   CHECK(after(9s) == "a leader");
 }
 
+TEST_CASE_FIXTURE(Pair, "a follower's complaint of slowness ends with the slowness") {
+  (*this)["b"].link = {.lost_events = 100, .reply_delay = 9s};
+  after(15s);
+  CHECK_FALSE((*this)["b"].status().role.error.empty());
+  heal("b");
+  after(9s);
+  CHECK((*this)["b"].status().role.error.empty());
+}
+
 TEST_CASE_FIXTURE(Pair, "a follower whose watch is dead finds out by reading") {
   (*this)["b"].link.lost_events = 100;
   after(1min);
