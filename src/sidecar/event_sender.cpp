@@ -42,11 +42,11 @@ void EventSender::add(kube::LeaseEvent event) {
   if (backlog_.size() == 1) changed_.notify_all();
 }
 
-void EventSender::flush(Duration patience) {
+void EventSender::flush(Duration longest_wait) {
   std::unique_lock lock{mutex_};
   flushing_ = true;
   changed_.notify_all();
-  changed_.wait_for(lock, patience, [&] { return backlog_.empty(); });
+  changed_.wait_for(lock, longest_wait, [&] { return backlog_.empty(); });
 }
 
 void EventSender::send(const kube::LeaseEvent& event) {

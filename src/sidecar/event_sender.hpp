@@ -18,7 +18,7 @@ class EventSender {
   [[noreturn]] void run();
   // Never blocks. Drops the event if there have been too many.
   void add(kube::LeaseEvent event);
-  void flush(Duration patience);
+  void flush(Duration longest_wait);
 
  private:
   void send(const kube::LeaseEvent& event);

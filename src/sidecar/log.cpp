@@ -88,9 +88,9 @@ bool Log::problem(const char* message, const std::string& cause) {
   return true;
 }
 
-void Log::flush(Duration patience) {
+void Log::flush(Duration longest_wait) {
   std::unique_lock lock{mutex_};
-  changed_.wait_for(lock, patience, [&] { return backlog_.empty() && !writing_; });
+  changed_.wait_for(lock, longest_wait, [&] { return backlog_.empty() && !writing_; });
 }
 
 void Log::drain() {

@@ -31,7 +31,7 @@ class Log {
   void write(Level level, const char* message, const Fields& fields = {});
   // Says it once, and then at most once a minute with a count. True if it wrote a line.
   bool problem(const char* message, const std::string& cause);
-  void flush(Duration patience);
+  void flush(Duration longest_wait);
   [[nodiscard]] std::uint64_t dropped() const { return dropped_; }
 
  private:
