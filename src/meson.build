@@ -103,4 +103,4 @@ client_sources = files(
   'client/process_group.cpp',
   'client/sidecar_client.cpp',
 )
-main_source = files('cli/main.cpp')
+main_source = files('cli/client_commands.cpp', 'cli/main.cpp', 'cli/run_command.cpp')
