@@ -301,6 +301,7 @@ paths:
                 unevaluatedProperties: false
                 properties:
                   summary: {type: string, description: A sentence on what this pod waits for.}
+                  priority: {type: integer, description: A higher pod gets a free Lease first. A standby has -1.}
                   rideOut:
                     type: object
                     description: Only with `--ride-out`.
@@ -437,7 +438,7 @@ components:
       description: How long the sidecar had held the request when it wrote this answer.
     Reason:
       description: Why the last term ended; `not_started` before the first, and empty while leading.
-      enum: ["", stop_requested, shutdown, handover, app_down, renew_failed, lease_lost, not_started]
+      enum: ["", stop_requested, shutdown, handover, app_down, renew_failed, lease_lost, unready, paused, not_started]
     Fields:
       type: object
       required: [leader, state, reason, name, identity, lease, campaign, token, tokenText, validForMs, heldForMs, waitedMs, revision, error]

@@ -16,6 +16,8 @@ const (
 	Shutdown      Reason = "shutdown"       // the sidecar was signalled
 	Handover      Reason = "handover"       // the Lease was annotated
 	AppDown       Reason = "app_down"       // this process missed a heartbeat
+	Unready       Reason = "unready"        // the Pod was not Ready for --unready-timeout
+	Paused        Reason = "paused"         // somebody paused the election
 	RenewFailed   Reason = "renew_failed"   // the grant ran out: no API server, or a frozen sidecar
 	LeaseLost     Reason = "lease_lost"     // the Lease was deleted or taken
 	SidecarLost   Reason = "sidecar_lost"   // the connection to the sidecar broke

@@ -65,7 +65,10 @@ std::string StatusFormatter::status_json(const View& view, Instant arrived, Read
                    {"waitedMs", (view.now - arrived) / 1ms},
                    {"revision", view.snapshot->revision},
                    {"error", role.error}};
-  if (reader == Reader::person) body["summary"] = summary(view.status(), view.now);
+  if (reader == Reader::person) {
+    body["summary"] = summary(view.status(), view.now);
+    body["priority"] = view.status().priority;
+  }
   if (reader == Reader::person && settings_.ride_out.is_on()) {
     const election::RideStatus& ride = view.status().ride;
     body["rideOut"] = {{"riding", ride.is_riding},
@@ -124,6 +127,11 @@ std::string StatusFormatter::describe_role(const election::Status& status, Insta
       return fmt::format(
           "The Lease is free, but this pod is a standby, so it gives an active pod {} to take it.",
           format_duration(settings_.standby_delay));
+    case Awaiting::readiness:
+      return "The Lease is free, but this pod gave it up for being unready and still is, so it "
+             "will take it only if no other pod does.";
+    case Awaiting::resume:
+      return "The election is paused, so no pod leads until somebody runs leasehold resume.";
     case Awaiting::settling:
       return fmt::format(
           "{}, so this pod holds it without leading for another {}, until any earlier term has run "

@@ -64,6 +64,17 @@ void add_run(CLI::App& app, RunFlags& flags) {
       "--admission-fence", flags.admission_fence,
       "Lead only once the chart's admission policy knows that this pod holds the Lease");
 
+  const Group order{run, "Which pod leads"};
+  order.text("--priority", flags.priority, "N",
+             "A pod with a higher number gets a free Lease first; 0 by default");
+  order.toggle("--prefer-newest-revision", flags.prefer_newest_revision,
+               "Give the pods of a Deployment's newest revision the highest priority; needs --pod");
+  order.text("--prefer-zone", flags.prefer_zone, "ZONE",
+             "Give the pods whose node is in this zone a higher priority; needs --pod");
+  order.text("--take-over-after", flags.take_over_after, "DURATION",
+             "Ask a leader of lower priority, or a standby, to hand over once this pod has been "
+             "fit to lead for this long; off by default");
+
   const Group outages{run, "Riding out an outage"};
   outages.text("--ride-out", flags.ride_out, "DURATION",
                "Go on leading for this long without the API server, while other pods vouch that "
@@ -81,6 +92,8 @@ void add_run(CLI::App& app, RunFlags& flags) {
            "default, and the minimum, is --renew-deadline");
   own.text("--heartbeat", flags.heartbeat, "DURATION",
            "Stop leading if the app makes no request for this long; off by default");
+  own.text("--unready-timeout", flags.unready_timeout, "DURATION",
+           "Stop leading if the Pod is not Ready for this long; off by default, and needs --pod");
   own.text("--pod", flags.pod, "NAMESPACE/NAME",
            "The sidecar's own Pod. The sidecar then leads only while the app's container runs");
   own.text("--app-container", flags.app_container, "NAME",

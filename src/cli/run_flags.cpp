@@ -54,6 +54,30 @@ std::string identity_of(std::string identity) {
   return identity;
 }
 
+// 0, which turns its feature off, if the flag is not given.
+Duration optional_duration(const char* flag, const std::string& text) {
+  return text.empty() ? 0s : duration_of(flag, text);
+}
+
+election::Priority priority_of(const RunFlags& flags) {
+  const auto priority = parse_unsigned(flags.priority.empty() ? "0" : flags.priority);
+  if (!priority || *priority > INT32_MAX) {
+    throw Error("--priority {} must be a whole number from 0 to {}", quote(excerpt(flags.priority)),
+                INT32_MAX);
+  }
+  const bool prefers = flags.prefer_newest_revision || !flags.prefer_zone.empty();
+  if (prefers && *priority > 0) {
+    throw Error(
+        "--prefer-newest-revision and --prefer-zone work out the priority; remove --priority");
+  }
+  if (flags.ha_mode == "standby" && (prefers || *priority > 0)) {
+    throw Error(
+        "a standby goes after every active pod, so it can't have a priority; use --standby-delay "
+        "to order the standbys");
+  }
+  return static_cast<election::Priority>(*priority);
+}
+
 election::Settings settings_of(const RunFlags& flags) {
   const Duration deadline = duration_of("--renew-deadline", flags.renew_deadline);
   election::Settings settings{
@@ -70,15 +94,24 @@ election::Settings settings_of(const RunFlags& flags) {
                            ? deadline
                            : duration_of("--drain-timeout", flags.drain_timeout),
       .standby_delay = duration_of("--standby-delay", flags.standby_delay),
-      .heartbeat = flags.heartbeat.empty() ? 0s : duration_of("--heartbeat", flags.heartbeat)};
+      .heartbeat = optional_duration("--heartbeat", flags.heartbeat),
+      .unready_timeout = optional_duration("--unready-timeout", flags.unready_timeout),
+      .priority = priority_of(flags),
+      .take_over_after = optional_duration("--take-over-after", flags.take_over_after)};
   settings.validate();
   return settings;
 }
 
 std::optional<kube::OwnPod> pod_of(const RunFlags& flags) {
   if (flags.pod.empty()) {
-    if (!flags.app_container.empty()) throw Error("--app-container needs --pod NAMESPACE/NAME");
-    if (!flags.leader_label.empty()) throw Error("--leader-label needs --pod NAMESPACE/NAME");
+    for (const auto& [flag, is_given] :
+         {std::pair{"--app-container", !flags.app_container.empty()},
+          {"--leader-label", !flags.leader_label.empty()},
+          {"--unready-timeout", optional_duration("--unready-timeout", flags.unready_timeout) > 0s},
+          {"--prefer-newest-revision", flags.prefer_newest_revision},
+          {"--prefer-zone", !flags.prefer_zone.empty()}}) {
+      if (is_given) throw Error("{} needs --pod NAMESPACE/NAME", flag);
+    }
     return std::nullopt;
   }
   const auto [namespace_name, name] = split_at(flags.pod, '/');
@@ -91,7 +124,8 @@ std::optional<kube::OwnPod> pod_of(const RunFlags& flags) {
   const std::size_t last_part = std::min(flags.listen.find_last_of(":/"), flags.listen.size());
   return {{{&kube::kPods, namespace_name, name},
            {flags.app_container, flags.listen.substr(last_part)},
-           {key, value}}};
+           {key, value},
+           {flags.prefer_newest_revision, flags.prefer_zone}}};
 }
 
 http::Address address_of(const char* flag, const std::string& text) {
@@ -106,7 +140,7 @@ http::Address peer_address_of(const char* flag, const std::string& text) {
 }
 
 void add_ride_out(const RunFlags& flags, sidecar::Config& config) {
-  const Duration span = flags.ride_out.empty() ? 0s : duration_of("--ride-out", flags.ride_out);
+  const Duration span = optional_duration("--ride-out", flags.ride_out);
   if (span == 0s) {
     if (flags.peer_listen.empty() && flags.peer_advertise.empty()) return;
     throw Error(

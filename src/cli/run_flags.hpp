@@ -21,12 +21,17 @@ struct RunFlags {
   std::string campaign = "auto";
   std::string ha_mode = "active";
   std::string standby_delay = "30s";
+  std::string priority;
+  std::string take_over_after;
+  bool prefer_newest_revision = false;
+  std::string prefer_zone;
   std::string ride_out;
   std::string peer_listen;
   std::string peer_advertise;
   std::string node;
   std::string drain_timeout;
   std::string heartbeat;
+  std::string unready_timeout;
   std::string pod;
   std::string app_container;
   std::string listen = "localhost:4040";

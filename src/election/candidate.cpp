@@ -12,7 +12,9 @@ Candidate::Candidate(Settings given, Instant start)
       voucher(settings),
       lease(settings, deputies, start),
       tenure(settings.resumed),
-      turn(settings) {}
+      readiness(settings),
+      turn(settings, readiness),
+      announcer(settings, turn) {}
 
 bool Candidate::has_settled_claim() const {
   return lease.claim_stands() && lease.claim().sent_at() >= view().settled_at();
@@ -20,12 +22,22 @@ bool Candidate::has_settled_claim() const {
 
 bool Candidate::may_begin_term() const {
   return !tenure.leads() && !tenure.drains() && has_settled_claim() && now < valid_until() &&
-         !app.against_beginning(now) && !is_asked_to_hand_over();
+         !app.against_beginning(now) && !asked_to_leave();
 }
 
 bool Candidate::is_asked_to_hand_over() const {
   const auto& record = view().record();
   return record && !record->handover_to.empty() && record->handover_to != settings.identity;
+}
+
+std::optional<Reason> Candidate::asked_to_leave() const {
+  if (view().paused()) return Reason::paused;
+  return is_asked_to_hand_over() ? std::optional{Reason::handover} : std::nullopt;
+}
+
+bool Candidate::is_willing_follower() const {
+  return !view().ours() && !tenure.drains() && !app.against_beginning(now) && readiness.is_fit() &&
+         !lease.is_too_slow();
 }
 
 bool Candidate::must_retake() const { return view().wiped() && app.grants().any_open(); }

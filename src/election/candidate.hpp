@@ -1,5 +1,6 @@
 #pragma once
 
+#include "election/announcer.hpp"
 #include "election/app.hpp"
 #include "election/lease_client.hpp"
 #include "election/tenure.hpp"
@@ -23,7 +24,9 @@ struct Candidate {
   Voucher voucher;
   LeaseClient lease;
   Tenure tenure;
+  Readiness readiness;
   Turn turn;
+  Announcer announcer;
   std::string pod_error;
 
   [[nodiscard]] const LeaseView& view() const { return lease.view(); }
@@ -32,6 +35,10 @@ struct Candidate {
   [[nodiscard]] bool has_settled_claim() const;
   [[nodiscard]] bool may_begin_term() const;
   [[nodiscard]] bool is_asked_to_hand_over() const;
+  // Why the Lease's annotations forbid us to lead, if they do.
+  [[nodiscard]] std::optional<Reason> asked_to_leave() const;
+  // We follow, would take the Lease if it were free, and could lead with it.
+  [[nodiscard]] bool is_willing_follower() const;
   // Only the record can tell a pod that starts later that our app has yet to stop.
   [[nodiscard]] bool must_retake() const;
   // The app may be at work under a live claim, which vouches could carry through an outage.

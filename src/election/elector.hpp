@@ -22,6 +22,8 @@ class Elector {
     std::string_view uid;
     std::string_view holder;
     Version version = 0;
+    std::int64_t transitions = 0;
+    std::string_view roll_call;
   };
 
   virtual ~Elector() = default;

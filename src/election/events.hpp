@@ -103,6 +103,10 @@ struct PodSeen {
 struct PodWatchChanged {
   std::string error;
 };
+// Our priority, worked out from where the Pod runs and what it belongs to.
+struct Ranked {
+  Priority priority = 0;
+};
 // During a term, the admission fence was found to be in force (no error) or not.
 struct FenceChecked {
   std::string error;
@@ -111,27 +115,30 @@ struct Shutdown {
   bool may_be_kubelet = false;  // a SIGTERM that did not come from inside the pod
 };
 
-using Event =
-    std::variant<Tick, Seen, WatchChanged, Replied, Heard, Telling, Start, Detached, Stop, Stopping,
-                 PeerAsked, Vouched, PeerReplied, PodSeen, PodWatchChanged, FenceChecked, Shutdown>;
+using Event = std::variant<Tick, Seen, WatchChanged, Replied, Heard, Telling, Start, Detached, Stop,
+                           Stopping, PeerAsked, Vouched, PeerReplied, PodSeen, PodWatchChanged,
+                           Ranked, FenceChecked, Shutdown>;
 
 // What comes out.
 
-enum class Operation : std::uint8_t { read, acquire, renew, release, admit };
-inline constexpr std::array kOperationNames{"read", "acquire", "renew", "release", "admit"};
+enum class Operation : std::uint8_t { read, acquire, renew, release, admit, announce };
+inline constexpr std::array kOperationNames{"read",    "acquire", "renew",
+                                            "release", "admit",   "announce"};
 constexpr const char* name_of(Operation operation) {
   return kOperationNames.at(static_cast<int>(operation));
 }
 
+// Of the Lease's spec.
 constexpr bool is_write(Operation operation) {
-  return operation != Operation::read && operation != Operation::admit;
+  return operation == Operation::acquire || operation == Operation::renew ||
+         operation == Operation::release;
 }
 
 // In flight at one time.
 inline constexpr std::size_t kMostRequests = 5;
 
-// `admit` asks whether the admission fence has seen `holder`. The writes succeed only while `base`
-// is current.
+// `admit` asks whether the admission fence has seen `holder`. `announce` is a follower's change to
+// the annotations. It and the writes succeed only while `base` is current.
 struct Request {
   Operation operation = Operation::read;
   RequestId id = 0;
@@ -142,6 +149,9 @@ struct Request {
   WallTime time;
   std::chrono::seconds settling{};
   bool clear_handover = false;
+  Priority priority = 0;  // the holder's
+  std::vector<Priority> priorities;
+  std::string handover_to;  // for `announce`, if it asks for one
   std::optional<Transition> transition;
   std::optional<RideTerms> ride;
   // For `admit`: the term to come, and until when we are sure to hold the Lease.

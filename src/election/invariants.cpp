@@ -19,6 +19,7 @@ void check_term(const Candidate& self, const Term& term, const Effects& effects)
           "a grant is longer than the renew deadline");
   require(effects.wake_at <= claim.valid_until(), "no timer is set for the end of the term");
   require(!self.app.against_leading(self.now), "we lead for an app that is down or unwilling");
+  require(!self.view().paused(), "we lead while the election is paused");
   require(!effects.exit, "we exit while we lead");
 }
 
@@ -26,6 +27,8 @@ void check_request(const Candidate& self, const Request& request) {
   const LeaseView& view = self.view();
   if (request.operation == Operation::acquire) {
     require(view.known() && !view.held(self.now), "we take a Lease that is held");
+  } else if (request.operation == Operation::announce) {
+    require(!view.ours(), "we announce ourselves on our own Lease");
   } else if (request.operation != Operation::read) {
     require(view.ours(), "we write a Lease that is not ours");
   }

@@ -50,6 +50,7 @@ class LeaseClient {
   [[nodiscard]] const WatchHealth& watch() const { return watch_; }
   [[nodiscard]] const std::string& error() const { return pacer_.error(); }
   [[nodiscard]] bool claim_stands() const { return claim_.stands(view_); }
+  [[nodiscard]] bool is_idle() const { return in_flight_.all().empty(); }
   [[nodiscard]] bool is_too_slow() const { return in_flight_.is_too_slow(); }
   // At the present pace, a renewal sent now would be confirmed before the claim lapses.
   [[nodiscard]] bool can_keep_claim(Instant now) const {

@@ -34,6 +34,7 @@ class LeaseView {
   [[nodiscard]] std::uint64_t holders_seen() const { return holders_seen_; }
   [[nodiscard]] bool ours() const { return record_ && record_->holder == self_; }
   [[nodiscard]] bool held(Instant now) const { return known_ && now < free_at_; }
+  [[nodiscard]] bool paused() const { return record_ && record_->paused; }
   [[nodiscard]] bool was_released() const { return record_ && released_; }
   // It names no holder, though nobody is known to have released it.
   [[nodiscard]] bool wiped() const;

@@ -34,7 +34,12 @@ Status Machine::status() const { return status_of(self_); }
 Elector::LeaseSummary Machine::lease() const {
   const LeaseView& view = self_.view();
   if (!view.record()) return {.version = view.version()};
-  return {.uid = view.record()->uid, .holder = view.record()->holder, .version = view.version()};
+  const Record& record = *view.record();
+  return {.uid = record.uid,
+          .holder = record.holder,
+          .version = view.version(),
+          .transitions = record.transitions,
+          .roll_call = record.roll_call};
 }
 
 // Events from the API server.
@@ -48,6 +53,7 @@ void Machine::on(const WatchChanged& changed) {
 }
 
 void Machine::on(const Replied& reply) {
+  if (self_.announcer.take_reply(reply)) return;
   using News = LeaseClient::News;
   const News news = self_.lease.take_reply(self_.now, reply, effects_);
   if (news == News::confirmed || news == News::released) self_.tenure.note_confirmed_write();
@@ -55,7 +61,7 @@ void Machine::on(const Replied& reply) {
   if (news == News::released) effects_.notices.push_back({.kind = Notice::Kind::released});
   if (auto* admission = self_.tenure.in<Admission>()) {
     if (news == News::not_admitted) admission->refused(self_.now, reply.error);
-    if (news == News::admitted) self_.tenure.begin_term(admission->term(), effects_);
+    if (news == News::admitted) begin_term(admission->term());
   }
 }
 
@@ -65,7 +71,7 @@ void Machine::on_confirmed_claim() {
   if (!self_.may_begin_term() || !self_.lease.can_keep_claim(self_.now)) return;
   Term term{.token = self_.lease.claim().version(), .lease_uid = self_.lease.claim().uid()};
   if (!self_.settings.admission_fence) {
-    self_.tenure.begin_term(std::move(term), effects_);
+    begin_term(std::move(term));
   } else if (self_.tenure.in<Admission>() == nullptr) {
     self_.tenure.await_admission({self_.now, self_.settings.retry_period, std::move(term)});
   }
@@ -73,10 +79,13 @@ void Machine::on_confirmed_claim() {
 
 void Machine::on(const PodSeen& seen) {
   const bool app_restarted = self_.app.see_pod(seen.pod);
+  self_.readiness.see_pod(self_.now, seen.pod, app_restarted);
   if (app_restarted && self_.tenure.leads()) begin_drain(Reason::app_down);
 }
 
 void Machine::on(const PodWatchChanged& changed) { self_.pod_error = changed.error; }
+
+void Machine::on(const Ranked& ranked) { self_.turn.set_priority(ranked.priority); }
 
 void Machine::on(const FenceChecked& checked) {
   if (auto* term = self_.tenure.in<Term>()) term->fence_error = checked.error;
@@ -144,6 +153,7 @@ void Machine::on(const Shutdown& shutdown) {
 
 void Machine::apply_rules() {
   const Tenure& tenure = self_.tenure;
+  self_.turn.review(self_.now, self_.view());
   review_term();
   review_unused_lease();
   const bool grant_is_overdue = self_.app.review(self_.now);
@@ -165,8 +175,11 @@ void Machine::review_term() {
     self_.tenure.lose_term(Reason::lease_lost, effects_);
   } else if (const auto objection = self_.app.against_leading(self_.now)) {
     begin_drain(objection->reason);
-  } else if (self_.is_asked_to_hand_over()) {
-    begin_drain(Reason::handover);
+  } else if (const auto reason = self_.asked_to_leave()) {
+    begin_drain(*reason);
+  } else if (self_.now >= self_.readiness.give_way_at()) {
+    self_.readiness.give_way();
+    begin_drain(Reason::unready);
   }
 }
 
@@ -176,7 +189,10 @@ void Machine::review_unused_lease() {
   if (const auto objection = self_.app.against_beginning(self_.now)) {
     begin_drain(objection->reason);
     self_.tenure.in<Drain>()->resumable = self_.tenure.is_fresh_restart();
-  } else if (self_.is_asked_to_hand_over()) {
+  } else if (const auto reason = self_.asked_to_leave()) {
+    begin_drain(*reason);
+  } else if (self_.now < self_.view().settled_at() && self_.turn.outranked_by(self_.view()) > 0) {
+    // Nobody could announce a priority before the Lease existed, and nobody leads yet.
     begin_drain(Reason::handover);
   }
 }
@@ -187,8 +203,7 @@ void Machine::review_drain() {
   const Instant now = self_.now;
   if (!self_.lease.may_be_ours() && !self_.must_retake()) {
     self_.tenure.finish_drain();
-  } else if (drain->resumable && !self_.app.against_beginning(now) &&
-             !self_.is_asked_to_hand_over()) {
+  } else if (drain->resumable && !self_.app.against_beginning(now) && !self_.asked_to_leave()) {
     self_.tenure.become_idle();
   } else if (self_.app.shutting_down() && !self_.app.grants().any_open() && !effects_.exit) {
     // While settling we may not release, and our record outlasts the wait without us.
@@ -207,6 +222,11 @@ void Machine::review_admission() {
   self_.lease.stop_asking_for_admission(effects_);
 }
 
+void Machine::begin_term(Term term) {
+  self_.readiness.begin_term(self_.now);
+  self_.tenure.begin_term(std::move(term), effects_);
+}
+
 void Machine::begin_drain(Reason reason) {
   if (self_.tenure.begin_drain(self_.now, reason, effects_)) self_.app.begin_drain(self_.now);
 }
@@ -217,7 +237,8 @@ void Machine::send_what_is_due(const Now& now) {
   const auto plan = plan_of(self_);
   if (const auto operation = self_.lease.due(self_.now, plan, effects_)) {
     if (operation == Operation::acquire && plan->is_for_others) begin_drain(Reason::handover);
-    if (operation == Operation::release) self_.turn.step_down(self_.view());
+    if (operation == Operation::release && !self_.view().paused())
+      self_.turn.step_down(self_.view());
     send(now, *operation);
   }
   const auto* admission = self_.tenure.in<Admission>();
@@ -225,6 +246,9 @@ void Machine::send_what_is_due(const Now& now) {
     send(now, Operation::admit);
   }
   self_.voucher.call_if_due(self_.now, self_.view(), effects_);
+  self_.announcer.note_leading(self_.now, self_.tenure.leads());
+  self_.announcer.review(now, self_.view(), self_.is_willing_follower());
+  if (self_.lease.is_idle()) self_.announcer.send_if_due(self_.now, self_.view(), effects_);
 }
 
 void Machine::send(const Now& now, Operation operation) {
@@ -234,6 +258,7 @@ void Machine::send(const Now& now, Operation operation) {
     // A second try keeps the deputies of the first: in an outage, both writes bind us.
     self_.deputies.choose(self_.now);
   }
+  self_.announcer.make_way(effects_);
   self_.lease.send(now, draft_request(self_, operation), self_.cover_needed(), effects_);
 }
 
@@ -251,6 +276,7 @@ void Machine::set_timer() {
     effects_.wake_by(self_.now, at);
   }
   effects_.wake_by(self_.now, self_.lease.claim().sent_at() + self_.settings.renew_deadline);
+  if (self_.tenure.leads()) effects_.wake_by(self_.now, self_.readiness.give_way_at());
   if (const auto* drain = self_.tenure.in<Drain>()) {
     effects_.wake_by(self_.now, std::min(self_.app.grants().next_overdue_at(), drain->abandon_at));
   }

@@ -30,6 +30,7 @@ class Machine final : public Elector {
   void on(const PeerReplied& reply);
   void on(const PodSeen& seen);
   void on(const PodWatchChanged& changed);
+  void on(const Ranked& ranked);
   void on(const FenceChecked& checked);
   void on(const Shutdown& shutdown);
   void on_confirmed_claim();
@@ -39,6 +40,7 @@ class Machine final : public Elector {
   void review_unused_lease();
   void review_drain();
   void review_admission();
+  void begin_term(Term term);
   void begin_drain(Reason reason);
 
   void send_what_is_due(const Now& now);

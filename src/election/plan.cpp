@@ -53,6 +53,7 @@ std::optional<Plan> plan_of(const Candidate& self) {
                            ? kNever
                            : self.turn.comes_at(view, self.lease.watch().in_contact_since());
   Plan plan{Operation::acquire, turn, self.now < turn ? Awaiting::turn : Awaiting::api_server};
+  if (self.now < turn && self.readiness.is_last_resort()) plan.awaiting = Awaiting::readiness;
   if (view.held(self.now)) plan.awaiting = Awaiting::holder;
   if (view.must_act_for_others() && turn > view.free_at()) {
     // A little later, in case it is the other deputy's turn.
@@ -73,6 +74,7 @@ Request draft_request(const Candidate& self, Operation operation) {
 
   request.base = self.view().record();
   const std::string& identity = self.settings.identity;
+  if (request.base) request.priorities = request.base->priorities;
   if (operation == Operation::release) {
     request.duration = kReleasedDuration;
     request.transition = {.from = identity, .reason = name_of(self.tenure.in<Drain>()->reason)};
@@ -83,6 +85,10 @@ Request draft_request(const Candidate& self, Operation operation) {
   request.settling = self.view().settling(self.now);
   const bool takes_to_lead = operation == Operation::acquire && !self.tenure.drains();
   request.clear_handover = takes_to_lead || !self.is_asked_to_hand_over();
+  request.priority = self.turn.priority();
+  // Those pods had their chance, and may be gone. Any that is still there announces itself again.
+  if (takes_to_lead)
+    std::erase_if(request.priorities, [&](Priority other) { return other >= request.priority; });
   if (self.settings.ride_out.is_on()) add_ride_terms(self, request);
   if (operation == Operation::acquire) {
     request.transition = self.view().takeover(identity);

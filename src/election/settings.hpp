@@ -55,6 +55,9 @@ struct Settings {
   Duration drain_timeout = 15s;
   Duration standby_delay = 30s;
   Duration heartbeat{};
+  Duration unready_timeout{};  // 0 is off
+  Priority priority = 0;
+  Duration take_over_after{};  // 0 is never
   RideOut ride_out;
 
   [[nodiscard]] std::string holder() const;

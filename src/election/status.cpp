@@ -16,7 +16,7 @@ std::string_view holder_name(const Candidate& self) {
 std::string_view gravest_error(const Candidate& self) {
   for (const std::string_view error :
        {std::string_view{self.lease.error()}, self.tenure.fence_error(),
-        std::string_view{self.pod_error}}) {
+        std::string_view{self.pod_error}, std::string_view{self.announcer.error()}}) {
     if (!error.empty()) return error;
   }
   if (self.lease.is_too_slow() && !self.tenure.leads()) {
@@ -60,7 +60,10 @@ Status status_of(const Candidate& self) {
                 .attachment = self.app.attachment(),
                 .stops_asked = tenure.stops_asked(),
                 .stops_done = tenure.stops_done(),
-                .fence_is_failing = !tenure.fence_error().empty()};
+                .fence_is_failing = !tenure.fence_error().empty(),
+                .priority = self.turn.priority(),
+                .fit = self.readiness.is_fit(),
+                .paused = self.view().paused()};
   Role& role = status.role;
   if (const auto* term = tenure.in<Term>()) {
     role.state = State::leader;
@@ -78,6 +81,10 @@ Status status_of(const Candidate& self) {
     role.state = State::stopped;
     role.reason = objection->reason;
     status.awaiting = objection->awaiting;
+  } else if (status.paused) {
+    role.state = State::candidate;
+    role.reason = Reason::paused;
+    status.awaiting = Awaiting::resume;
   } else {
     role.state = State::candidate;
     role.reason = tenure.last_ending();

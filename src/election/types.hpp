@@ -15,6 +15,10 @@ namespace leasehold::election {
 
 using Version = std::uint64_t;  // a resourceVersion
 using Token = std::uint64_t;
+using Priority = std::int64_t;  // the highest goes first
+
+inline constexpr Priority kStandbyPriority = -1;
+inline constexpr std::size_t kMostPriorities = 4;  // that a Lease lists
 
 enum class State : std::uint8_t { stopped, candidate, leader, draining };
 inline constexpr std::array kStateNames{"stopped", "candidate", "leader", "draining"};
@@ -29,9 +33,12 @@ enum class Reason : std::uint8_t {
   app_down,
   renew_failed,
   lease_lost,
+  unready,
+  paused,
 };
 inline constexpr std::array kReasonNames{"",         "not_started", "stop_requested", "shutdown",
-                                         "handover", "app_down",    "renew_failed",   "lease_lost"};
+                                         "handover", "app_down",    "renew_failed",   "lease_lost",
+                                         "unready",  "paused"};
 constexpr const char* name_of(Reason reason) { return kReasonNames.at(static_cast<int>(reason)); }
 
 // Why the Lease last changed hands. `to` is empty after a release.
@@ -76,7 +83,11 @@ struct Record {
   WallTime written;  // when that author wrote, in whole seconds by the API server's clock
   std::size_t spec_digest = 0;  // differs whenever the spec does
   std::string handover_to;
-  std::chrono::seconds settling{};       // how long a term that it doesn't show may yet last
+  bool paused = false;
+  Priority holder_priority = 0;
+  std::vector<Priority> priorities;  // those above 0 that followers have announced, highest first
+  std::string roll_call;             // the rules only pass it on
+  std::chrono::seconds settling{};   // how long a term that it doesn't show may yet last
   std::optional<Transition> transition;  // needed only while there is no holder
   std::optional<RideTerms> ride;         // only if they were written along with this spec
   std::shared_ptr<const void> document;  // the whole object, which a write must preserve
@@ -91,6 +102,9 @@ struct PodView {
   bool deleting = false;
   Ended ended = Ended::nothing;
   bool sidecar_stops_last = false;  // the kubelet keeps its signal until the app has had its grace
+  bool ready = true;
+  Duration
+      time_to_start{};  // how long its probes allow the app to become ready, if it led from now
 };
 
 // The kubelet signals a native sidecar when the app has exited or its grace is over, and always
@@ -117,6 +131,8 @@ enum class Awaiting : std::uint8_t {
   api_server,
   holder,
   turn,
+  readiness,
+  resume,
   settling,
   admission,
   quiet,
@@ -163,6 +179,9 @@ struct Status {
   Doubt doubt = Doubt::announced;  // these two say why and until when, while settling
   Instant settled_at = kLongAgo;
   RideStatus ride;
+  Priority priority = 0;
+  bool fit = true;  // false only with --unready-timeout
+  bool paused = false;
 
   [[nodiscard]] bool leading() const { return role.state == State::leader; }
   bool operator==(const Status&) const = default;

@@ -4,6 +4,7 @@
 
 #include "base/error.hpp"
 #include "base/json_search.hpp"
+#include "base/limits.hpp"
 #include "base/text.hpp"
 
 namespace leasehold::kube {
@@ -112,6 +113,31 @@ bool sidecar_stops_last(const Json& pod) {
          find_in(pod, {"spec", "ephemeralContainers"}, is_client).is_null();
 }
 
+bool is_ready(const Json& pod) {
+  const Json& condition = find_in(pod, {"status", "conditions"}, [](const Json& each) {
+    return text_field(each, {"type"}) == "Ready";
+  });
+  return text_field(condition, {"status"}) == "True";
+}
+
+// Its probes pass while `exec` waits, so being ready says nothing of an app that has yet to start.
+bool starts_with_term(const Json& container) {
+  const Json& words = list_field(container, {"readinessProbe", "exec", "command"});
+  return words.size() > 2 && words[1] == "probe" && words[2] == "readiness";
+}
+
+// The API server has filled in each probe's defaults.
+Duration time_to_start(const Json& container) {
+  const auto number = [&](const char* probe, const char* name) {
+    return std::clamp<std::int64_t>(number_field(container, {probe, name}), 0, INT32_MAX);
+  };
+  const std::int64_t seconds =
+      number("startupProbe", "initialDelaySeconds") +
+      (number("startupProbe", "failureThreshold") * number("startupProbe", "periodSeconds")) +
+      number("readinessProbe", "initialDelaySeconds");
+  return std::chrono::seconds{std::min<std::int64_t>(seconds, limits::kLongestSetting / 1s)};
+}
+
 }  // namespace
 
 election::PodView view_of_pod(const Json& pod, const AppHints& hints) {
@@ -122,11 +148,14 @@ election::PodView view_of_pod(const Json& pod, const AppHints& hints) {
                 hints.container.empty() ? "but the sidecar" : quote(hints.container));
   }
   const Json& status = status_of(pod, app.container);
+  const bool has_started = is_ready(pod) && !starts_with_term(app.container);
   return {.app_runs = !field(status, {"state", "running"}).is_null(),
           .restarts = number_field(status, {"restartCount"}),
           .deleting = !text_field(pod, {"metadata", "deletionTimestamp"}).empty(),
           .ended = what_has_ended(pod, app),
-          .sidecar_stops_last = sidecar_stops_last(pod)};
+          .sidecar_stops_last = sidecar_stops_last(pod),
+          .ready = is_ready(pod),
+          .time_to_start = has_started ? 0s : time_to_start(app.container)};
 }
 
 }  // namespace leasehold::kube

@@ -3,9 +3,11 @@
 #include <nlohmann/json.hpp>
 
 #include "base/text.hpp"
+#include "kube/annotation.hpp"
 #include "kube/authorship.hpp"
 #include "kube/fence.hpp"
 #include "kube/outcome.hpp"
+#include "kube/priorities.hpp"
 #include "kube/ride_terms.hpp"
 
 namespace leasehold::kube {
@@ -14,26 +16,8 @@ namespace {
 using election::Operation;
 using election::Outcome;
 
-constexpr const char* kHandoverTo = "leasehold/handover-to";
-constexpr const char* kLastTransition = "leasehold/last-transition";
-constexpr const char* kSettling = "leasehold/settling";
-
-std::string annotation(const Json& lease, std::string_view key) {
-  return text_field(lease, {"metadata", "annotations", key});
-}
-
-// Anyone may edit an annotation, and a spoilt one must not stop the election.
-std::optional<election::Transition> decode_transition(const std::string& text) {
-  if (text.empty()) return std::nullopt;
-  try {
-    const Json fields = parse_json(text);
-    return {{.from = excerpt(text_field(fields, {"from"})),
-             .to = excerpt(text_field(fields, {"to"})),
-             .reason = excerpt(text_field(fields, {"reason"}))}};
-  } catch (const Error&) {
-    return std::nullopt;
-  }
-}
+// So that the API server doesn't take an announcement for a write by the holder.
+constexpr const char* kAnnouncerManager = "leasehold-follower";
 
 void write_spec(Json& spec, const election::Request& request) {
   const std::string time = format_time(request.time);
@@ -47,23 +31,32 @@ void write_spec(Json& spec, const election::Request& request) {
   spec["renewTime"] = time;
 }
 
-void write_annotations(Json& annotations, const election::Request& request, Extras extras) {
-  if (annotations.is_null()) annotations = Json::object();
+void set_or_erase(Json& annotations, const char* key, const std::string& text) {
+  annotations.erase(key);
+  if (!text.empty()) annotations[key] = text;
+}
+
+void write_announcement(Json& annotations, const election::Request& request) {
+  set_or_erase(annotations, kPriorities, encode_priorities(request.priorities));
+  if (!request.handover_to.empty()) annotations[kHandoverTo] = request.handover_to;
+}
+
+void write_metadata(Json& lease, const election::Request& request, Extras extras) {
+  Json& annotations = lease["metadata"]["annotations"];
   if (request.clear_handover) annotations.erase(kHandoverTo);
-  annotations.erase(kSettling);
-  if (request.settling > 0s) annotations[kSettling] = std::to_string(request.settling.count());
-  annotations.erase(kRideOut);
+  set_or_erase(annotations, kSettling,
+               request.settling > 0s ? std::to_string(request.settling.count()) : "");
   if (extras == Extras::dropped) {
-    annotations.erase(kLastTransition);
+    for (const char* key : {kRideOut, kPriorities, kHolderPriority, kLastTransition, kHistory})
+      annotations.erase(key);
     return;
   }
-  if (request.ride) annotations[kRideOut] = encode_ride_terms(request, *request.ride);
-  if (const auto& transition = request.transition) {
-    annotations[kLastTransition] = to_text(OrderedJson{{"from", excerpt(transition->from)},
-                                                       {"to", transition->to},
-                                                       {"reason", transition->reason},
-                                                       {"time", format_time(request.time)}});
-  }
+  set_or_erase(annotations, kRideOut,
+               request.ride ? encode_ride_terms(request, *request.ride) : "");
+  set_or_erase(annotations, kPriorities, encode_priorities(request.priorities));
+  set_or_erase(annotations, kHolderPriority, encode_holder_priority(request));
+  if (request.transition) record_change(lease, {*request.transition, request.time});
+  lease["metadata"]["labels"][kElectionLabel] = "true";
 }
 
 http::Response send_write(const election::Request& request, const ObjectName& name,
@@ -72,8 +65,9 @@ http::Response send_write(const election::Request& request, const ObjectName& na
   return connection.call(
       request.base ? "update" : "create", name,
       {.method = request.base ? "PUT" : "POST",
-       .target = fmt::format("{}?fieldManager={}",
-                             request.base ? name.path() : name.collection_path(), kFieldManager),
+       .target =
+           fmt::format("{}?fieldManager={}", request.base ? name.path() : name.collection_path(),
+                       is_write(request.operation) ? kFieldManager : kAnnouncerManager),
        .body = encode_lease(request, name, extras)},
       request.deadline);
 }
@@ -86,7 +80,7 @@ http::Response send(const election::Request& request, const ObjectName& name,
   try {
     return send_write(request, name, connection, Extras::kept);
   } catch (const ApiError& refusal) {
-    if (!refusal.content_is_refused) throw;
+    if (!refusal.content_is_refused || !is_write(request.operation)) throw;
     // The annotations may be full, or a policy may forbid ours. That must not cost a term.
     return send_write(request, name, connection, Extras::dropped);
   }
@@ -124,10 +118,14 @@ election::Record decode_lease(Json&& lease, const ObjectName& name) {
       .written = time_of_write(lease),
       .spec_digest = std::hash<std::string>{}(to_text(field(lease, {"spec"}))),
       .handover_to = std::string{trim(annotation(lease, kHandoverTo))},
+      .paused = !annotation(lease, kPaused).empty(),
+      .priorities = decode_priorities(annotation(lease, kPriorities)),
+      .roll_call = excerpt(annotation(lease, kRollCall)),
       .settling = std::chrono::seconds{std::min<std::uint64_t>(
           parse_unsigned(annotation(lease, kSettling)).value_or(0), limits::kLongestSetting / 1s)}};
-  if (record.holder.empty())
-    record.transition = decode_transition(annotation(lease, kLastTransition));
+  if (record.holder.empty()) record.transition = last_transition_of(lease);
+  record.holder_priority =
+      decode_holder_priority(annotation(lease, kHolderPriority), record.holder);
   record.ride = decode_ride_terms(annotation(lease, kRideOut), record);
   if (record.uid.empty() || text_field(lease, {"metadata", "name"}) != name.name) {
     throw Error("the API server sent something other than the Lease {}", name.text());
@@ -144,8 +142,14 @@ std::string encode_lease(const election::Request& request, const ObjectName& nam
                    : Json{{"metadata", {{"name", name.name}, {"namespace", name.namespace_name}}}};
   lease["apiVersion"] = "coordination.k8s.io/v1";
   lease["kind"] = "Lease";
-  write_spec(lease["spec"], request);
-  write_annotations(lease["metadata"]["annotations"], request, extras);
+  Json& annotations = lease["metadata"]["annotations"];
+  if (annotations.is_null()) annotations = Json::object();
+  if (request.operation == Operation::announce) {
+    write_announcement(annotations, request);
+  } else {
+    write_spec(lease["spec"], request);
+    write_metadata(lease, request, extras);
+  }
   return to_text(lease);
 }
 

@@ -2,13 +2,20 @@
 
 #include "election/events.hpp"
 #include "kube/connection.hpp"
+#include "kube/history.hpp"
 #include "kube/watch.hpp"
 
 namespace leasehold::kube {
 
+inline constexpr const char* kElectionLabel = "leasehold/election";
+inline constexpr const char* kHandoverTo = "leasehold/handover-to";
+inline constexpr const char* kPaused = "leasehold/paused";
+inline constexpr const char* kRollCall = "leasehold/roll-call";
+inline constexpr const char* kSettling = "leasehold/settling";
+
 // Throws Error unless it is the named Lease.
 election::Record decode_lease(Json&& lease, const ObjectName& name);
-// The annotations that a term can do without: the history, and the terms of riding out.
+// What a term can do without: the label, the history, priorities, and the terms of riding out.
 enum class Extras : std::uint8_t { kept, dropped };
 std::string encode_lease(const election::Request& request, const ObjectName& name,
                          Extras extras = Extras::kept);

@@ -5,6 +5,7 @@
 #include "election/types.hpp"
 #include "kube/connection.hpp"
 #include "kube/containers.hpp"
+#include "kube/preference.hpp"
 #include "kube/watch.hpp"
 
 namespace leasehold::kube {
@@ -19,6 +20,7 @@ struct OwnPod {
   ObjectName name;
   AppHints app;
   Label leader_label;
+  Preference preference;
 };
 
 struct PodFacts {

@@ -93,6 +93,8 @@ std::string Metrics::render(const api::View& view, const api::StatusFormatter& f
   page.family("leasehold_admission_fence_failing", "gauge",
               "1 while this pod holds the Lease and finds the admission fence not in force.")
       .sample(status.fence_is_failing ? 1 : 0);
+  page.family("leasehold_paused", "gauge", "1 while the election is paused.")
+      .sample(status.paused ? 1 : 0);
   if (formatter.settings().ride_out.is_on()) render_ride(page, view);
   page.family("leasehold_terms_started_total", "counter", "Terms begun.")
       .sample(counts.terms_started);

@@ -16,7 +16,7 @@ constexpr Duration kErrorEventPeriod = 10min;
 
 bool is_unasked_for(Reason reason) {
   return reason == Reason::renew_failed || reason == Reason::lease_lost ||
-         reason == Reason::app_down;
+         reason == Reason::app_down || reason == Reason::unready;
 }
 
 bool is_failure(const election::Event& event) {
@@ -35,6 +35,11 @@ void Narrator::narrate(const Coordinator::Step& step) {
   for (const auto& notice : step.effects.notices) tell_notice(step, notice);
   tell_role(step);
   tell_ride(step);
+  for (const election::Request& request : step.effects.requests) {
+    if (request.handover_to.empty()) continue;
+    log_.write(Level::info, "asking a holder of lower priority to hand over",
+               {{"holder", excerpt(step.after.role.name)}});
+  }
 }
 
 void Narrator::tell_notice(const Coordinator::Step& step, const election::Notice& notice) {

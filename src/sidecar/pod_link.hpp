@@ -21,7 +21,12 @@ class PodLink {
 
  private:
   void on_pod(const kube::PodFacts& facts);
+  void rank();
 
+  const kube::OwnPod pod_;
+  const kube::Watch::Timing timing_;
+  kube::Credentials& credentials_;
+  Log& log_;
   api::Election& election_;
   kube::Watch watch_;
   std::optional<Labeller> labeller_;

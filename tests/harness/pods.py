@@ -24,6 +24,7 @@ class Pod:
         native: bool = True,
         restart_policy: str = "Always",
         clients: tuple[str, ...] = (),
+        node: str = "node",
     ) -> None:
         self.flag = f"--pod={box.namespace}/{name}"
         self.path = f"{box.core}/pods/{name}"
@@ -34,7 +35,7 @@ class Pod:
             {"name": app, "image": "app", "env": url if app in clients else []} for app in apps
         ]
         spec = {
-            "nodeName": "node",  # a Pod with no node is deleted at once, without grace
+            "nodeName": node,  # a Pod with no node is deleted at once, without grace
             "serviceAccountName": "app",
             "restartPolicy": restart_policy,
             "initContainers": [{**own, "restartPolicy": "Always"}] if native else [],
@@ -59,6 +60,9 @@ class Pod:
 
     def set_status(self, **fields: object) -> None:
         self._admin.patch(f"{self.path}/status", {"status": fields})
+
+    def set_ready(self, ready: bool) -> None:
+        self.set_status(conditions=[{"type": "Ready", "status": str(ready)}])
 
     def delete(self, grace: int) -> None:
         self._admin.delete(self.path, {"gracePeriodSeconds": grace})

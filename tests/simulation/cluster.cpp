@@ -11,6 +11,10 @@ std::string describe(const std::optional<election::Record>& record) {
   if (!record) return "deleted";
   std::string text = fmt::format("holder={} for {}s", record->holder, record->duration.count());
   if (record->settling > 0s) text += fmt::format(" settling={}s", record->settling.count());
+  if (record->paused) text += " paused";
+  if (!record->handover_to.empty()) text += " handover-to=" + record->handover_to;
+  for (const election::Priority priority : record->priorities)
+    text += fmt::format(" +{}", priority);
   if (!record->ride) return text;
   for (const std::string& deputy : record->ride->deputies) text += " deputy=" + deputy;
   return text;
@@ -22,7 +26,9 @@ Cluster::Cluster(std::uint64_t seed, std::vector<std::string>* trace)
     : world(seed, trace),
       mixed_durations(random.percent(20)),
       has_client_go(random.percent(10)),
-      has_name_pollers(random.percent(12)) {
+      has_name_pollers(random.percent(12)),
+      has_priorities(random.percent(20)),
+      minds_readiness(random.percent(15)) {
   store.clock = [this] { return Clocks{}.wall(world.now()); };
   store.shows_authors = random.percent(85);
   constexpr std::array<std::array<Duration, 3>, 4> kTimings{
@@ -86,6 +92,15 @@ void Cluster::add_pod(std::size_t index) {
   settings.drain_timeout = settings.renew_deadline;
   settings.standby_delay = timings.lease_duration * 3 / 2;
   settings.heartbeat = random.percent(30) ? settings.renew_deadline : 0s;
+  if (has_priorities && settings.mode == election::Mode::active) {
+    settings.priority = static_cast<election::Priority>(random.below(7));
+    if (random.percent(40)) settings.take_over_after = 2 * settings.lease_duration;
+  }
+  if (minds_readiness) {
+    settings.watches_pod = true;
+    settings.unready_timeout = settings.lease_duration;
+    habits.ready_only_as_leader = random.percent(30);
+  }
   if (!some_do_not_ride || random.percent(70)) {
     settings.ride_out = {.span = ride_out, .node = fmt::format("node{}", random.below(3))};
   }
@@ -104,10 +119,12 @@ void Cluster::add_pod(std::size_t index) {
                       .rate = 1 + (spread * skew * 0.9999),
                       .wall_offset = random.any_scale(1min),
                       .wall_is_stuck = wall_clock_sticks(15)};
-  world.trace(
-      name, "identity={} duration={}s rate={:.3f} standby={} manual={} attaches={} lifeline={}",
-      settings.identity, settings.lease_duration / 1s, clocks.rate,
-      settings.mode == election::Mode::standby, settings.manual, habits.attaches, habits.lifeline);
+  world.trace(name,
+              "identity={} duration={}s rate={:.3f} standby={} manual={} attaches={} lifeline={} "
+              "priority={}",
+              settings.identity, settings.lease_duration / 1s, clocks.rate,
+              settings.mode == election::Mode::standby, settings.manual, habits.attaches,
+              habits.lifeline, settings.priority);
   Pod& pod = pods.emplace_back(world, store, ledger, name, settings, clocks, habits);
   pod.sidecar.find_peer = [this](const std::string& address) {
     return &pod_named(address).sidecar;

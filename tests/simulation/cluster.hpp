@@ -31,6 +31,8 @@ struct Cluster {
   bool mixed_durations;
   bool has_client_go;
   bool has_name_pollers;
+  bool has_priorities;
+  bool minds_readiness;
   Duration policy_lag = 1s;
   Duration ride_out{};
   bool some_do_not_ride = false;

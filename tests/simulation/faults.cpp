@@ -102,7 +102,18 @@ std::vector<Fault> faults(Cluster& cluster) {
          const std::size_t target = cluster.random.below(cluster.pods.size() + 2);
          cluster.store.annotate(target == 0 ? "any" : fmt::format("pod{}", target - 1));
        }},
+      {"paused",
+       [&cluster](Pod&, Duration span) {
+         cluster.store.set_paused(true);
+         cluster.world.after(span, [&cluster] { cluster.store.set_paused(false); });
+       }},
   };
+  if (cluster.minds_readiness) {
+    all.push_back({"app is unready", [&cluster](Pod& pod, Duration span) {
+                     pod.set_healthy(false);
+                     cluster.world.after(span, [&pod] { pod.set_healthy(true); });
+                   }});
+  }
   if (cluster.ride_out > 0s) std::ranges::copy(peer_faults(cluster), std::back_inserter(all));
   for (const tools::Tool& tool : tools::kAll) {
     all.push_back({tool.name, [&cluster, &tool](Pod&, Duration) { cluster.tamper(tool.apply); }});

@@ -107,6 +107,8 @@ void Pod::step_down() {
 
 void Pod::set_willing(bool willing) { willing_ = willing || !sidecar.settings.manual; }
 
+void Pod::set_healthy(bool healthy) { healthy_ = healthy; }
+
 // By hand, beside an attached app.
 void Pod::stop_from_outside() {
   sidecar.deliver(0s, [this] {
@@ -225,11 +227,18 @@ void Pod::report_status() {
                   });
 }
 
+// As a readiness probe does, from time to time.
+void Pod::review_readiness() {
+  const bool ready = healthy_ && (working_ || !habits_.ready_only_as_leader);
+  if (std::exchange(view_.ready, ready) != ready) report_status();
+}
+
 void Pod::keep_polling() {
   world_.after(habits_.poll_period / 2 + world_.random.up_to(habits_.poll_period / 2), [this] {
     if (sidecar.running() && app_runs() && !std::exchange(poll_pending_, true)) {
       sidecar.deliver(0s, [this] { poll(); });
     }
+    review_readiness();
     keep_polling();
   });
 }

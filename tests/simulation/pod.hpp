@@ -15,6 +15,7 @@ struct Habits {
   bool is_named = false;
   bool confirms_by_hook = false;  // with another HTTP client than it asks with
   bool is_native = false;         // the kubelet stops the sidecar last
+  bool ready_only_as_leader = false;
   Neighbour::Kind neighbour = Neighbour::Kind::none;
   Duration poll_period{};
   Duration longest_stop{};
@@ -34,6 +35,7 @@ class Pod {
   void drop_attachment();
   void step_down();
   void set_willing(bool willing);
+  void set_healthy(bool healthy);
   void stop_from_outside();
   void delete_pod(bool is_evicted);
   void signal_then_delete();
@@ -54,6 +56,7 @@ class Pod {
   void replace();
   void kill_programs();
   void report_status();
+  void review_readiness();
   void send_outside_stop(const election::Stop& stop);
   void keep_polling();
   void poll();
@@ -91,6 +94,7 @@ class Pod {
   int instance_ = 0;
   Time app_frozen_until_{};
   bool willing_ = true;
+  bool healthy_ = true;
   bool poll_pending_ = false;
   std::uint64_t attachment_ = 0;
   bool working_ = false;

@@ -1,6 +1,7 @@
 #include "run.hpp"
 
 #include "faults.hpp"
+#include "succession.hpp"
 
 namespace leasehold::simulation {
 namespace {
@@ -58,6 +59,7 @@ void inject_faults(Cluster& cluster, Result& result) {
 // Guarantee 5. In some runs one pod stays broken, and must not keep the others from leading.
 void await_recovery(Cluster& cluster, Result& result) {
   cluster.healed = true;
+  cluster.store.set_paused(false);
   for (Pod& pod : cluster.pods) {
     pod.sidecar.link = {};
     pod.sidecar.peer_link = {};
@@ -86,7 +88,9 @@ void await_recovery(Cluster& cluster, Result& result) {
   }
   result.recovery = World::seconds(std::max(cluster.ledger.term_began() - healed_at, Duration{})) /
                     World::seconds(cluster.longest_record);
-  if (cluster.ride_out > 0s && !one_stays_broken) lose_the_leader(cluster);
+  if (one_stays_broken) return;
+  check_succession(cluster);
+  if (cluster.ride_out > 0s) lose_the_leader(cluster);
 }
 
 }  // namespace

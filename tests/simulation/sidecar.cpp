@@ -50,6 +50,9 @@ bool Sidecar::feed(const election::Event& event) {
   if (status.leading() != (role.name == settings.identity)) {
     throw Violation("{} gives its own name without leading, or another's while it leads", name);
   }
+  if (status.leading() && newest_seen_.record && newest_seen_.record->paused) {
+    throw Violation("{} leads though it has seen the pause", name);
+  }
   const bool is_new_role = role != status_.role;
   if (is_new_role) {
     world_.trace(name, "is {} {} token={} holder={} {}", name_of(role.state), name_of(role.reason),
@@ -105,6 +108,10 @@ void Sidecar::send(const election::Request& request) {
     throw Violation("{} has too many requests in flight", name);
   }
   if (request.operation == Operation::release) on_release();
+  if (request.operation == Operation::acquire && request.base && request.base->paused &&
+      status_.role.state != election::State::draining) {
+    throw Violation("{} takes a paused Lease", name);
+  }
   const election::RequestId number = request.id;
   world_.trace(name, "sends #{} {} on version {}", number, name_of(request.operation),
                request.base ? request.base->version : 0);

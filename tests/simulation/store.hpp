@@ -31,7 +31,14 @@ class Store {
     if (base ? !record || record->version != base->version : record.has_value()) {
       return {.outcome = Outcome::conflict};
     }
-    write(request, author);
+    if (request.operation == Operation::announce) {
+      edit_annotations([&](election::Record& edited) {
+        edited.priorities = request.priorities;
+        if (!request.handover_to.empty()) edited.handover_to = request.handover_to;
+      });
+    } else {
+      write(request, author);
+    }
     return read(current());
   }
 
@@ -41,10 +48,10 @@ class Store {
   }
 
   void annotate(const std::string& handover_to) {
-    if (auto record = current().record) {
-      record->handover_to = handover_to;
-      commit(std::move(record));
-    }
+    edit_annotations([&](election::Record& record) { record.handover_to = handover_to; });
+  }
+  void set_paused(bool paused) {
+    edit_annotations([=](election::Record& record) { record.paused = paused; });
   }
   void remove() {
     is_tampered_ = true;
@@ -70,6 +77,13 @@ class Store {
   [[nodiscard]] const std::vector<election::Seen>& history() const { return history_; }
 
  private:
+  void edit_annotations(const std::function<void(election::Record&)>& edit) {
+    if (auto record = current().record) {
+      edit(*record);
+      commit(std::move(record));
+    }
+  }
+
   void write(const election::Request& request, election::Author author) {
     election::Record record = request.base.value_or(election::Record{});
     if (!request.base) record.uid = std::to_string(history_.size());
@@ -82,6 +96,8 @@ class Store {
     record.renewed = request.time;
     record.settling = request.settling;
     record.ride = request.ride;
+    record.holder_priority = request.priority;
+    record.priorities = request.priorities;
     if (request.clear_handover) record.handover_to.clear();
     if (request.transition) record.transition = request.transition;
     sign(record, author);

@@ -1,0 +1,102 @@
+#include "succession.hpp"
+
+namespace leasehold::simulation {
+namespace {
+
+using election::Priority;
+
+constexpr int kCalmingDurations = 8;
+constexpr int kPatientDurations = 200;
+
+Pod* leader_of(Cluster& cluster) {
+  const auto found = std::ranges::find_if(
+      cluster.pods, [](const Pod& pod) { return pod.sidecar.status().leading(); });
+  return found == cluster.pods.end() ? nullptr : &*found;
+}
+
+// The highest priority among the followers that are fit to lead.
+Priority best_follower(const Cluster& cluster, bool must_take_over = false) {
+  Priority best = election::kStandbyPriority;
+  for (const Pod& pod : cluster.pods) {
+    const election::Status& status = pod.sidecar.status();
+    if (status.role.state == election::State::candidate && status.fit &&
+        (!must_take_over || pod.sidecar.settings.take_over_after > 0s)) {
+      best = std::max(best, status.priority);
+    }
+  }
+  return best;
+}
+
+Pod& await_leader(Cluster& cluster, const char* otherwise,
+                  const std::function<bool(const Sidecar&)>& is_wanted) {
+  const Time deadline = cluster.world.now() + (kPatientDurations * cluster.longest_duration);
+  for (; cluster.world.now() < deadline; cluster.world.run_for(cluster.timings.retry_period)) {
+    if (Pod* leader = leader_of(cluster); leader != nullptr && is_wanted(leader->sidecar))
+      return *leader;
+  }
+  throw Violation("{}", otherwise);
+}
+
+Pod& await_next_term(Cluster& cluster, const char* otherwise, election::Token after) {
+  return await_leader(cluster, otherwise,
+                      [=](const Sidecar& leader) { return leader.status().role.token > after; });
+}
+
+// The next pod to begin a term, even if it leads only for a moment.
+const Sidecar& hand_over(Cluster& cluster, const Pod& leader) {
+  cluster.world.trace("", "HANDOVER");
+  cluster.store.annotate("any");
+  return await_next_term(cluster, "nobody leads after a handover",
+                         leader.sidecar.status().role.token)
+      .sidecar;
+}
+
+Pod& await_failback(Cluster& cluster) {
+  Pod& leader = await_leader(cluster, "a higher pod never takes over", [&](const Sidecar& each) {
+    return each.status().fit && each.status().priority >= best_follower(cluster, true);
+  });
+  const election::Token token = leader.sidecar.status().role.token;
+  cluster.world.run_for(kCalmingDurations * cluster.longest_duration);
+  if (leader.sidecar.status().role.token != token) throw Violation("the lead moves for no reason");
+  return leader;
+}
+
+void check_priorities(Cluster& cluster) {
+  const Pod& leader = await_failback(cluster);
+  const Priority best = best_follower(cluster);
+  const std::vector<Priority> listed = cluster.store.current().record->priorities;
+  if (best <= 0) return;
+  if (listed.empty() || listed.front() < best)
+    throw Violation("priority {} is not announced", best);
+  // Behind a pod that has gone, the order rests on clocks that here run at very different rates.
+  if (listed.front() > best) return;
+  if (const Sidecar& next = hand_over(cluster, leader); next.status().priority != best) {
+    throw Violation("{} goes before a pod with priority {}", next.name, best);
+  }
+}
+
+void check_readiness(Cluster& cluster) {
+  Pod& sick = await_failback(cluster);
+  cluster.world.trace(sick.sidecar.name, "STAYS UNREADY");
+  sick.set_healthy(false);
+  const bool has_fit_follower = best_follower(cluster) >= 0;
+  const Pod& next =
+      await_next_term(cluster, "an unready leader keeps the Lease, or nobody takes it",
+                      sick.sidecar.status().role.token);
+  if (!has_fit_follower || next.sidecar.settings.mode == election::Mode::standby) return;
+  if (&next == &sick || &hand_over(cluster, next) == &sick.sidecar) {
+    throw Violation("{} wins again while it is unready", sick.sidecar.name);
+  }
+}
+
+}  // namespace
+
+void check_succession(Cluster& cluster) {
+  // The waits that give the order are in each pod's own retry periods.
+  if (cluster.mixed_durations || (!cluster.has_priorities && !cluster.minds_readiness)) return;
+  cluster.world.run_for(kCalmingDurations * cluster.longest_duration);
+  if (cluster.has_priorities) check_priorities(cluster);
+  if (cluster.minds_readiness) check_readiness(cluster);
+}
+
+}  // namespace leasehold::simulation
