@@ -26,4 +26,7 @@ class Backoff {
   Duration delay_{};
 };
 
+// Twice as long for each failure, up to 64 times.
+inline Duration doubled(Duration span, int failures) { return span * (1 << std::min(failures, 6)); }
+
 }  // namespace leasehold

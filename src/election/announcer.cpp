@@ -3,12 +3,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/backoff.hpp"
+
 namespace leasehold::election {
-namespace {
-
-constexpr int kMostDoublings = 6;
-
-}  // namespace
 
 void Announcer::review(const Now& now, const LeaseView& view, bool is_willing) {
   is_willing_ = is_willing;
@@ -24,8 +21,7 @@ void Announcer::review(const Now& now, const LeaseView& view, bool is_willing) {
   // Each holder keeps the lead for the whole period, so that it can't flap.
   const bool is_new_holder =
       std::exchange(holders_seen_, view.holders_seen()) != view.holders_seen();
-  if (is_new_holder && std::exchange(asked_this_holder_, false))
-    vain_asks_ = std::min(vain_asks_ + 1, kMostDoublings);
+  if (is_new_holder && std::exchange(asked_this_holder_, false)) ++vain_asks_;
   if (!outranks_holder || is_new_holder) outranks_holder_since_ = kNever;
   if (outranks_holder) outranks_holder_since_ = std::min(outranks_holder_since_, now.boot);
 }
@@ -103,7 +99,7 @@ bool Announcer::wants_handover(Instant now, const LeaseView& view) const {
   // A higher follower gets to ask first, or the lead would move twice. A pod that gets the lead
   // and can't keep it asks less and less often.
   const Duration wait =
-      settings_.take_over_after * (1 + turn_.outranked_by(view)) * (1 << vain_asks_);
+      doubled(settings_.take_over_after, vain_asks_) * (1 + turn_.outranked_by(view));
   return wait > 0s && outranks_holder_since_ <= now - wait && view.record()->handover_to.empty() &&
          !view.paused();
 }

@@ -191,7 +191,7 @@ void Machine::review_unused_lease() {
     self_.tenure.in<Drain>()->resumable = self_.tenure.is_fresh_restart();
   } else if (const auto reason = self_.asked_to_leave()) {
     begin_drain(*reason);
-  } else if (self_.now < self_.view().settled_at() && self_.turn.outranked_by(self_.view()) > 0) {
+  } else if (self_.now < self_.view().settled_at() && self_.view().doubt() == Doubt::missing && self_.turn.outranked_by(self_.view()) > 0) {
     // Nobody could announce a priority before the Lease existed, and nobody leads yet.
     begin_drain(Reason::handover);
   }

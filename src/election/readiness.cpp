@@ -2,12 +2,9 @@
 
 #include <algorithm>
 
+#include "base/backoff.hpp"
+
 namespace leasehold::election {
-namespace {
-
-constexpr int kMostDoublings = 6;
-
-}  // namespace
 
 void Readiness::see_pod(Instant now, const PodView& pod, bool app_restarted) {
   if (timeout_ == 0s) return;
@@ -23,14 +20,14 @@ void Readiness::begin_term(Instant now) {
 }
 
 void Readiness::give_way() {
-  failed_starts_ = is_starting() ? std::min(failed_starts_ + 1, kMostDoublings) : 0;
+  failed_starts_ = is_starting() ? failed_starts_ + 1 : 0;
   gave_way_ = true;
 }
 
 Instant Readiness::give_way_at() const {
   if (is_fit()) return kNever;
   // Each try gets twice as long, or an app that is merely slow to start would never get to work.
-  const Instant start_fails_at = started_by_ + (timeout_ * (1 << failed_starts_));
+  const Instant start_fails_at = started_by_ + doubled(timeout_, failed_starts_);
   return std::max(unready_since_ + timeout_, is_starting() ? start_fails_at : kLongAgo);
 }
 

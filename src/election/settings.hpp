@@ -8,6 +8,7 @@
 
 #include "base/time.hpp"
 #include "election/owner.hpp"
+#include "election/types.hpp"
 
 namespace leasehold::election {
 

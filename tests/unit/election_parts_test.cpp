@@ -186,7 +186,8 @@ TEST_CASE_FIXTURE(Viewed, "a silent watch is replaced only if it has missed some
 }
 
 TEST_CASE_FIXTURE(Viewed, "a pod that stepped down yields until another has held the Lease") {
-  Turn turn{settings};
+  const Readiness readiness{settings};
+  Turn turn{settings, readiness};
   see(held_by(settings.holder(), 1));
   CHECK(turn.comes_at(view, kStart) == view.free_at());
   turn.step_down(view);

@@ -23,8 +23,11 @@ TEST_CASE("a write keeps all that is not ours, and carries its preconditions") {
                                     lease_name()));
   CHECK(written == R"({
     "apiVersion": "coordination.k8s.io/v1", "kind": "Lease",
-    "metadata": {"name": "demo", "uid": "u1", "resourceVersion": "7", "labels": {"team": "net"},
-      "annotations": {"note": "kept", "leasehold/last-transition":
+    "metadata": {"name": "demo", "uid": "u1", "resourceVersion": "7",
+      "labels": {"team": "net", "leasehold/election": "true"},
+      "annotations": {"note": "kept", "leasehold/history":
+        "[{\"from\":\"a\",\"to\":\"b\\\"\",\"reason\":\"handover\",\"time\":\"1970-01-01T00:00:00.000000Z\"}]",
+        "leasehold/last-transition":
         "{\"from\":\"a\",\"to\":\"b\\\"\",\"reason\":\"handover\",\"time\":\"1970-01-01T00:00:00.000000Z\"}"}},
     "spec": {"holderIdentity": "b\"_lh-2", "leaseDurationSeconds": 15, "leaseTransitions": 5,
       "acquireTime": "1970-01-01T00:00:00.000000Z", "renewTime": "1970-01-01T00:00:00.000000Z",

@@ -141,7 +141,7 @@ TEST_CASE("a leader that stays unready gives way, and is then the last resort") 
   CHECK(scene.after(9s) == "a leader, b candidate");
   CHECK(scene.after(1s) == "a candidate:unready, b leader");
   scene.send("b", election::Stop{.rejoin = false});
-  CHECK(scene.after(39s) == "a candidate:unready, b stopped:stop_requested");
+  CHECK(scene.after(40s) == "a candidate:unready, b stopped:stop_requested");
 
   SUBCASE("nobody else comes") { CHECK(scene.after(1s) == "a leader, b stopped:stop_requested"); }
   SUBCASE("it recovers") {
