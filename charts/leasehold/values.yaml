@@ -7,6 +7,27 @@ image:
   # -- The image's pull policy: `Always`, `IfNotPresent` or `Never`.
   pullPolicy: IfNotPresent
 
+wrap:
+  # -- Run the app's command only in the pod that leads, with no change to its image. **If this is
+  # off, the app runs in every pod and has to ask the sidecar before it acts.** If it is on, a pod
+  # that waits is Ready although nothing listens in it, so a Service must select `leaderLabel`.
+  enabled: false
+  # -- (list) The image's `Entrypoint`, or `[]` if it has none. `crane config IMAGE` shows it. As in
+  # Kubernetes, the container's own `command` replaces it.
+  # @default -- none; a container without a `command` requires it
+  command: null
+  # -- The image's `Cmd`. As in Kubernetes, the container's own `command` or `args` replaces it.
+  args: []
+  # -- The image's `StopSignal`, such as `SIGQUIT`.
+  # @default -- `SIGTERM`
+  stopSignal: ""
+  # -- A command to run, or a URL to POST to, when the pod gains the lead. **With either hook, the
+  # app runs in every pod**, and must start as a follower. It may use the container's variables, as
+  # `$(NAME)`.
+  onGain: ""
+  # -- The same for when the pod loses the lead. The Lease is released only after it has finished.
+  onLose: ""
+
 lease:
   # -- The name of the Lease that the pods compete for. The sidecars create the Lease, so it stays
   # after an uninstall.
@@ -60,6 +81,24 @@ campaign: auto
 haMode: active
 # -- How long a standby waits for an active pod to take a free Lease.
 standbyDelay: 30s
+# -- Among the pods that want a free Lease, the one with the highest priority gets it first. Use it
+# to rank releases that share one Lease.
+priority: 0
+prefer:
+  # -- Give the pods of a Deployment's newest revision a higher priority, so that a rollout moves the
+  # lead only once. The service account gets the right to read ReplicaSets.
+  newestRevision: false
+  # -- Give a higher priority to pods on nodes whose `topology.kubernetes.io/zone` is this. The service
+  # account gets the right to read Nodes, through a ClusterRole.
+  zone: ""
+# -- Once a pod has been fit to lead for this long, such as `1m`, it asks a leader of lower priority
+# to hand over.
+# @default -- off
+takeOverAfter: ""
+# -- A leader whose Pod has not been Ready for this long gives way to another pod. `off` turns this
+# off.
+# @default -- `30s` with `service.enabled`, otherwise off
+unreadyTimeout: ""
 # -- How long the sidecar keeps the Lease for an app that has yet to confirm that it stopped. It
 # can't be less than `lease.renewDeadline`.
 # @default -- `lease.renewDeadline`
@@ -129,8 +168,12 @@ rbac:
 
 inject:
   # -- Inject the sidecar into each new Pod in the release's namespace that has all of these labels.
-  # The cluster must serve MutatingAdmissionPolicy.
+  # The cluster must serve MutatingAdmissionPolicy. Without `wrap.enabled`, the app still runs in every
+  # pod, and has to ask the sidecar.
   selector: {}
+# -- The manifest of a workload, to make a patch that adds leasehold to it. Use it only as
+# `helm template --set-file patchFor=FILE --show-only templates/patch.yaml`.
+patchFor: ""
 
 demo:
   # -- Run a demo Deployment whose pods print who leads.
@@ -166,7 +209,8 @@ admissionFence:
   # holds the Lease. If two releases use the fence with one Lease, turn this off in the second.
   createNote: true
 
-# -- A label, as `KEY=VALUE`, that the sidecar keeps on its Pod only while it leads.
+# -- A label, as `KEY=VALUE`, that the sidecar keeps on its Pod only while it leads. Add it to a
+# Service's selector to reach only the leader.
 leaderLabel: ""
 service:
   # -- Create a Service that reaches only the leader, by selecting `leaderLabel`.
@@ -205,7 +249,7 @@ flowSchema:
 
 # -- A CPU limit for the sidecar, such as `100m`. It also makes the sidecar's requests equal its
 # limits. Set it for a Guaranteed pod, or under a quota on `limits.cpu`.
-# @default -- none; injection gives `100m` to a pod whose containers all have a limit
+# @default -- none; injection, the patch and `leasehold.podSpec` give `100m` to a pod whose containers all have a limit
 cpuLimit: ""
 # -- The sidecar's resource requests and limits.
 # @default -- requests of 10m CPU and 16Mi memory, and a memory limit of 64Mi

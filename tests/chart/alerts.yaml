@@ -33,6 +33,23 @@ tests:
               description: Run `leasehold status` in a sidecar; it says what that pod waits for.
       - {eval_time: 4m, alertname: LeaseholdNoLeader, exp_alerts: *no-leader}
 
+  - name: a pause is no emergency, but a long one is reported, and so is no leader after it
+    interval: 1m
+    input_series:
+      - {series: 'leasehold_state{lease="apps/demo",pod="a",state="leader"}', values: 1 0x20}
+      - {series: 'leasehold_paused{lease="apps/demo",pod="a"}', values: 0 1x16 0x3}
+    alert_rule_test:
+      - {eval_time: 15m, alertname: LeaseholdPaused, exp_alerts: []}
+      - {eval_time: 17m, alertname: LeaseholdNoLeader, exp_alerts: []}
+      - eval_time: 16m
+        alertname: LeaseholdPaused
+        exp_alerts:
+          - exp_labels: {lease: apps/demo, severity: warning}
+            exp_annotations:
+              summary: apps/demo has been paused for 15 minutes.
+              description: Nobody leads until someone runs `leasehold resume`.
+      - {eval_time: 19m, alertname: LeaseholdNoLeader, exp_alerts: *no-leader}
+
   - name: two pods lead for longer than scrapes can disagree
     interval: 1m
     input_series:

@@ -13,6 +13,7 @@ from harness import ROOT, Json, clean_env
 CHART = ROOT / "charts/leasehold"
 PARENT = Path(__file__).parent / "parent"
 TWO_ELECTIONS = Path(__file__).parent / "two-elections"
+WHOLE_POD = Path(__file__).parent / "whole-pod"
 INJECTION_API = "admissionregistration.k8s.io/v1beta1/MutatingAdmissionPolicy"
 
 

@@ -30,7 +30,7 @@ def test_each_alert_fires_when_it_should(helm, tmp_path):
 
 def test_alerts_can_be_left_out(helm):
     rules = rule_file(helm, without=["LeaseholdNoLeader"])["groups"][0]["rules"]
-    assert len(rules) == 7
+    assert len(rules) == 8
     assert "LeaseholdNoLeader" not in {rule["alert"] for rule in rules}
 
 

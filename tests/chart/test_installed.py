@@ -6,15 +6,17 @@ import secrets
 
 import pytest
 
+from chart.admission import admitted, injected
 from chart.helm import CHART, TWO_ELECTIONS, HelmError, only, paste, variables
 from harness import ApiError, eventually
+from harness.fence import Pod, fence_values, refusal
 
 ACCOUNT = {"serviceAccount": {"name": "charted"}}
 APP = {"name": "app", "image": "localhost/app"}
 
 
 def rights(box, token, namespace):
-    """Everything that the token may do to Leases, Pods and Events there."""
+    """Everything that the token may do there."""
     path = "/apis/authorization.k8s.io/v1/selfsubjectrulesreviews"
     review = box.api_as(token).post(path, {"spec": {"namespace": namespace}})
     return {
@@ -24,21 +26,6 @@ def rights(box, token, namespace):
         for verb in rule["verbs"]
         if not resource.startswith("selfsubject")
     }
-
-
-def admitted(box, labels, spec, namespace=None, annotations=None):
-    """The Pod spec as the API server would store it."""
-    pod = {"metadata": {"name": "pod", "labels": labels, "annotations": annotations}, "spec": spec}
-    path = f"/api/v1/namespaces/{namespace or box.namespace}/pods?dryRun=All"
-    return box.admin.post(path, pod)["spec"]
-
-
-def injected(box, labels, spec):
-    def with_sidecar():
-        result = admitted(box, labels, spec)
-        return any(c["name"] == "leasehold" for c in result.get("initContainers", [])) and result
-
-    return eventually(with_sidecar, "the policy to take effect", interval=0.2)
 
 
 def another_namespace(box):
@@ -51,7 +38,7 @@ def another_namespace(box):
 def test_rights_follow_the_values(box, release):
     token = box.account("charted").token
     lease = {f"{verb} leases demo" for verb in ("get", "list", "watch", "update")}
-    lease.add("create leases")
+    lease |= {"create leases", "patch leases demo.leasehold-candidates"}
     pods = {"get pods", "list pods", "watch pods"}
 
     def expect(namespace, wanted):
@@ -65,6 +52,10 @@ def test_rights_follow_the_values(box, release):
     release.install({**ACCOUNT, **changes})
     expect(box.namespace, pods | {"patch pods"})
     expect(elsewhere, lease)
+
+    release.install({**ACCOUNT, **changes, "prefer": {"newestRevision": True, "zone": "a"}})
+    expect(box.namespace, pods | {"patch pods", "get replicasets", "get nodes"})
+    expect(elsewhere, lease | {"get nodes"})
 
 
 def test_the_rights_suffice_and_the_lease_outlives_the_release(box, release):
@@ -82,6 +73,26 @@ def test_the_rights_suffice_and_the_lease_outlives_the_release(box, release):
     uid = box.lease()["metadata"]["uid"]
     release.uninstall()
     assert box.lease()["metadata"]["uid"] == uid
+
+
+def test_a_follower_may_list_itself_through_the_fence(box, release):
+    leases = [{"apiGroups": ["coordination.k8s.io"], "resources": ["leases"]}]
+    release.install(fence_values(leases))
+    holder, follower = Pod(box, "a"), Pod(box, "b")
+    sidecar = holder.sidecar()
+    sidecar.grant()
+    sidecar.kill()
+    candidates = f"{box.lease_path}.leasehold-candidates"
+    if box.admin.find(candidates):
+        box.admin.delete(candidates)
+
+    def create(name):
+        return refusal(follower.api.post, box.leases, {"metadata": {"name": name}})
+
+    assert "held by a" in create("demo.another")
+    assert create("demo.leasehold-candidates") is None
+    entry = {"metadata": {"annotations": {"b": "here"}}}
+    assert refusal(follower.api.patch, candidates, entry) is None
 
 
 def test_the_snippet_meets_the_restricted_policy(box, release):

@@ -18,6 +18,7 @@ FENCE = {"admissionFence": {"enabled": True, "rules": RULES}, **ACCOUNT}
 INJECT = {"inject": {"selector": {"app": "x"}}, **ACCOUNT}
 DEMO = {"demo": {"enabled": True}}
 SINGLE = {"haMode": "disabled", "replicas": 1}
+WRAP = {"wrap": {"enabled": True}}
 RIDE = {"rideOut": "5m"}
 POLICY = {"peers": {"networkPolicy": {"enabled": True}}}
 
@@ -67,6 +68,16 @@ def sidecar_of(helm, values):
         ({"leaderLabel": "app=leader", **INJECT}, "a key of its own"),
         ({"service": {"enabled": True}}, "needs leaderLabel"),
         ({"podMonitor": {"enabled": True}}, "needs podSelector"),
+        ({"unreadyTimeout": "0s"}, "/unreadyTimeout"),
+        ({"unreadyTimeout": "5s", "watchPod": False}, "need watchPod"),
+        ({"prefer": {"zone": "$(X)"}}, "/prefer/zone"),
+        ({"prefer": {"zone": "a"}, "watchPod": False}, "need watchPod"),
+        ({"prefer": {"newestRevision": True}, "priority": 1}, "one of priority and prefer"),
+        ({"haMode": "standby", "priority": 1}, "a standby has the priority -1"),
+        ({"wrap": {"onGain": "x"}}, "need wrap.enabled"),
+        ({"wrap": {"enabled": True, "args": ["x"]}}, "wrap.args needs wrap.command"),
+        ({**WRAP, **DEMO}, "one of demo.enabled and wrap.enabled"),
+        ({**WRAP, "urlVariable": "LEASEHOLD_B_URL"}, "exec reads LEASEHOLD_URL"),
         ({"rideOut": True}, "/rideOut"),
         ({"rideOut": "0s"}, "above zero"),
         ({"rideOut": "6h1ms"}, "at most 6h"),
@@ -112,15 +123,26 @@ def test_every_flag_is_a_value(helm):
         "hostNetwork": True,
         "ops": {"enabled": True},
         "leaderLabel": "role=leader",
+        "unreadyTimeout": "5s",
     }
-    remote = {**WITNESS, "witness": {**WITNESS["witness"], "context": "c"}}
-    names = {*variables(sidecar_of(helm, local)), *variables(sidecar_of(helm, remote))}
+    remote = {**WITNESS, "witness": {**WITNESS["witness"], "context": "c"}, "priority": -2}
+    preferring = {"prefer": {"newestRevision": True, "zone": "a"}, "takeOverAfter": "1m"}
+    names = {name for v in (local, remote, preferring) for name in variables(sidecar_of(helm, v))}
     settings = {name for name in names if name.startswith("LEASEHOLD_")} - {"LEASEHOLD_URL"}
 
     usage = subprocess.check_output([BINARY, "run", "--help"], text=True)
     flags = set(re.findall(r"^ +(?:-\w, *)?--([a-z-]+)", usage, re.MULTILINE))
     flags -= {"help", "service-account-dir"}  # the chart mounts the account at the default
     assert settings == {"LEASEHOLD_" + flag.upper().replace("-", "_") for flag in flags}
+
+
+@pytest.mark.parametrize(
+    ("given", "timeout"), [("", "30s"), ("5s", "5s"), ("off", None), (False, None)]
+)
+def test_the_leaders_service_brings_an_unready_timeout(helm, given, timeout):
+    service = {"leaderLabel": "a=b", "service": {"enabled": True, "ports": [{"port": 80}]}}
+    settings = variables(sidecar_of(helm, {**service, "unreadyTimeout": given}))
+    assert settings.get("LEASEHOLD_UNREADY_TIMEOUT") == timeout
 
 
 def test_the_default_sidecar(helm):
@@ -134,6 +156,7 @@ def test_the_default_sidecar(helm):
     assert "runAsUser" not in sidecar["securityContext"]
     assert "cpu" not in sidecar["resources"]["limits"]
     assert "ports" not in sidecar
+    assert not {"LEASEHOLD_UNREADY_TIMEOUT", "LEASEHOLD_PRIORITY"} & set(variables(sidecar))
     assert variables(pod["containers"][0]) == {"LEASEHOLD_URL": "http://127.0.0.1:4040"}
 
 

@@ -99,6 +99,11 @@ class Site(contextlib.ExitStack):
         path = f"/api/v1/namespaces/{self.namespace}/pods/{name}"
         assert self._api.send("DELETE", path).reply().status == 200
 
+    def evict(self, name: str) -> None:
+        path = f"/api/v1/namespaces/{self.namespace}/pods/{name}/eviction"
+        eviction = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": name}}
+        self.kubectl("create", f"--raw={path}", "--filename=-", body=eviction)
+
     def holder(self, lease: str = "demo") -> str:
         """The plain name in the record; empty if the Lease is free or missing."""
         spec = self.get(f"leases/{lease}", "apis/coordination.k8s.io/v1").get("spec", {})

@@ -33,9 +33,7 @@ def test_deletion(site, gap, leader):
 
 
 def test_eviction(site, gap, leader):
-    path = f"/api/v1/namespaces/{site.namespace}/pods/{leader.pod}/eviction"
-    eviction = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": leader.pod}}
-    site.kubectl("create", f"--raw={path}", "--filename=-", body=eviction)
+    site.evict(leader.pod)
     successor_of(site, gap, leader)
 
 

@@ -10,6 +10,14 @@
 {{- toYaml $resources }}
 {{- end }}
 
+{{/*
+The CPU limit for a pod whose containers all have one, unless the values give their own. Without it,
+our containers would cost such a pod its class or break its quota.
+*/}}
+{{- define "leasehold.fittingCpuLimit" -}}
+{{ if not (or .Values.cpuLimit (dig "limits" "cpu" "" .Values.resources)) }}100m{{ end }}
+{{- end }}
+
 {{/* OpenShift's older SCCs refuse any seccomp profile, and its newer ones add the default one. */}}
 {{- define "leasehold.securityContext" -}}
 {{- $context := .Values.securityContext }}

@@ -27,6 +27,12 @@
 {{ include "leasehold.leaseName" . }}.leasehold-fence
 {{- end }}
 
+{{/* The Lease on which the sidecars list themselves. Empty if its name would be too long. */}}
+{{- define "leasehold.candidates" -}}
+{{- $name := print (include "leasehold.leaseName" .) ".leasehold-candidates" }}
+{{- if le (len $name) 253 }}{{ $name }}{{ end }}
+{{- end }}
+
 {{/* It also begins the names of the sidecar's volumes. A dependency's alias is its chart's name. */}}
 {{- define "leasehold.containerName" -}}
 {{- $alias := ne .Chart.Name "leasehold" | ternary (.Chart.Name | lower | replace "_" "-") "" -}}
@@ -52,6 +58,10 @@
 
 {{- define "leasehold.accountName" -}}
 {{ .Values.serviceAccount.name | default (include "leasehold.fullname" .) }}
+{{- end }}
+
+{{- define "leasehold.serviceName" -}}
+{{ .Values.service.name | default (print .Release.Name "-leader") }}
 {{- end }}
 
 {{- define "leasehold.leaderLabelKey" -}}

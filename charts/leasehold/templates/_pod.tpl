@@ -12,6 +12,28 @@ All but serviceAccountName give YAML list items, so that a pod can list its own 
 {{- end }}
 
 {{- define "leasehold.container" -}}
+{{- if include "leasehold.wraps" .chart }}
+{{- fail "wrap.enabled needs the template leasehold.podSpec: leasehold.container can't change the app's command, so the app would run in every pod" }}
+{{- end }}
+{{- include "leasehold.sidecar" . }}
+{{- end }}
+
+{{- define "leasehold.initContainers" -}}
+{{ if include "leasehold.wraps" .chart }}{{ include "leasehold.copyContainer" . }}{{ end }}
+{{ include "leasehold.sidecar" . }}
+{{- end }}
+
+{{/* What our containers share, so that each fits wherever the other does. It may also take cpuLimit. */}}
+{{- define "leasehold.containerBasics" -}}
+{{- $values := .chart.Values -}}
+image: {{ include "leasehold.image" .chart }}
+imagePullPolicy: {{ $values.image.pullPolicy }}
+resources: {{- include "leasehold.resources" (list $values.resources ($values.cpuLimit | default .cpuLimit)) | nindent 2 }}
+securityContext: {{- include "leasehold.securityContext" .chart | nindent 2 }}
+terminationMessagePolicy: FallbackToLogsOnError
+{{- end }}
+
+{{- define "leasehold.sidecar" -}}
 {{- $values := .chart.Values }}
 {{- if and (eq $values.haMode "disabled") (ne (toString .replicas) "1") }}
 {{- fail "haMode: disabled makes every pod a leader, so it needs replicas: 1" }}
@@ -19,9 +41,8 @@ All but serviceAccountName give YAML list items, so that a pod can list its own 
 {{- range .beside }}{{ include "leasehold.refuseClash" (list $.chart .) }}{{ end }}
 {{- $name := include "leasehold.containerName" .chart -}}
 - name: {{ $name }}
-  image: {{ include "leasehold.image" .chart }}
-  imagePullPolicy: {{ $values.image.pullPolicy }}
   args: [run]
+  {{- include "leasehold.containerBasics" . | nindent 2 }}
   restartPolicy: Always
   env:
     {{- include "leasehold.settings" .chart | nindent 4 }}
@@ -48,9 +69,6 @@ All but serviceAccountName give YAML list items, so that a pod can list its own 
     postStart:
       exec:
         command: [leasehold, status, --wait, 1m]
-  resources: {{- include "leasehold.resources" (list $values.resources $values.cpuLimit) | nindent 4 }}
-  securityContext: {{- include "leasehold.securityContext" .chart | nindent 4 }}
-  terminationMessagePolicy: FallbackToLogsOnError
   volumeMounts:
     - name: {{ $name }}-shared
       mountPath: /run/leasehold
@@ -89,6 +107,12 @@ All but serviceAccountName give YAML list items, so that a pod can list its own 
 - name: {{ $name }}-state
   emptyDir: {medium: Memory, sizeLimit: 1Mi}
 {{- end }}
+{{- if include "leasehold.wraps" .chart }}
+- name: {{ $name }}-bin
+  emptyDir: {sizeLimit: 64Mi}
+- name: {{ $name }}-exec
+  emptyDir: {medium: Memory, sizeLimit: 1Mi}
+{{- end }}
 {{- with $values.witness.secretName }}
 - name: {{ $name }}-witness
   secret:
@@ -99,6 +123,11 @@ All but serviceAccountName give YAML list items, so that a pod can list its own 
 
 {{- define "leasehold.appEnv" -}}
 {{ include "leasehold.address" (merge (dict "prefix" (include "leasehold.variablePrefix" .chart) "directory" (include "leasehold.appDirectory" .chart)) .) }}
+{{- /* The address that the kubelet would have probed. */}}
+{{- if include "leasehold.wraps" .chart }}
+- name: LEASEHOLD_POD_IP
+  valueFrom: {fieldRef: {fieldPath: status.podIP}}
+{{- end }}
 {{- end }}
 
 {{/* The variables that lead to the sidecar, for a container with the shared volume at `directory`. */}}
@@ -121,7 +150,15 @@ All but serviceAccountName give YAML list items, so that a pod can list its own 
 {{- end }}
 
 {{- define "leasehold.appVolumeMounts" -}}
-- name: {{ include "leasehold.containerName" .chart }}-shared
+{{- $name := include "leasehold.containerName" .chart -}}
+- name: {{ $name }}-shared
   mountPath: {{ include "leasehold.appDirectory" .chart }}
   readOnly: true
+{{- if include "leasehold.wraps" .chart }}
+- name: {{ $name }}-bin
+  mountPath: {{ include "leasehold.binDirectory" . }}
+  readOnly: true
+- name: {{ $name }}-exec
+  mountPath: {{ include "leasehold.execDirectory" . }}
+{{- end }}
 {{- end }}

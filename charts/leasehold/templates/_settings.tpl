@@ -17,6 +17,13 @@
 {{ if and .Values.watchPod (ne .Values.haMode "disabled") }}true{{ end }}
 {{- end }}
 
+{{/* Empty if it is off. YAML reads a bare `off` as false. */}}
+{{- define "leasehold.unreadyTimeout" -}}
+{{- if not (has (toString .Values.unreadyTimeout) (list "off" "false")) }}
+{{- .Values.unreadyTimeout | default (ternary "30s" "" .Values.service.enabled) }}
+{{- end }}
+{{- end }}
+
 {{- define "leasehold.listensBeyondLoopback" -}}
 {{ if not (regexMatch `^(unix|localhost|127\.0\.0\.1|\[::1\]):` .Values.listen) }}true{{ end }}
 {{- end }}
@@ -47,6 +54,13 @@
 {{- if include "leasehold.watchesPod" . }}
 {{- $_ := set $settings "POD" "$(POD_NAMESPACE)/$(POD_NAME)" }}
 {{- $_ = set $settings "APP_CONTAINER" $values.appContainer }}
+{{- $_ = set $settings "UNREADY_TIMEOUT" (include "leasehold.unreadyTimeout" .) }}
+{{- $_ = set $settings "PREFER_NEWEST_REVISION" (and ($values.prefer).newestRevision "true") }}
+{{- $_ = set $settings "PREFER_ZONE" ($values.prefer).zone }}
+{{- end }}
+{{- if ne $values.haMode "disabled" }}
+{{- $_ := set $settings "PRIORITY" (int64 $values.priority) }}
+{{- $_ = set $settings "TAKE_OVER_AFTER" $values.takeOverAfter }}
 {{- end }}
 {{- if include "leasehold.opsEnabled" . }}
 {{- $_ := set $settings "OPS_LISTEN" (printf ":%d" (int $values.ops.port)) }}

@@ -58,7 +58,7 @@ spec:
     - name: writesLease
       expression: >-
         variables.target in ["CREATE coordination.k8s.io/leases/ in {{ $namespace }}", "UPDATE coordination.k8s.io/leases/ in {{ $namespace }}"] &&
-        request.?name.orValue("") == "{{ $name }}"
+        request.?name.orValue("") in {{ list $name (include "leasehold.candidates" .) | compact | toJson }}
     - name: updatesNote
       expression: variables.target == "UPDATE /serviceaccounts/ in {{ $namespace }}" && request.name == "{{ $note }}"
     - name: recordsEvent

@@ -11,13 +11,21 @@
 {{- with .more }} + ({{ . }}){{ end }}
 {{- end }}
 
+{{/* In CEL. A sidecar that is set up by its arguments is known only by its name. */}}
+{{- define "leasehold.lacksSidecar" -}}
+!object.spec.?initContainers.orValue([]).exists(c,
+  c.?env.orValue([]).exists(e, e.name == "LEASEHOLD_LEASE") ?
+  c.env.exists(e, e.name == "LEASEHOLD_LEASE" && e.?value.orValue("") == {{ include "leasehold.leaseName" . | toJson }}) :
+  c.name == {{ include "leasehold.containerName" . | toJson }})
+{{- end }}
+
 {{- if .Values.inject.selector }}
 {{- $apiVersion := "" }}
 {{- range list "admissionregistration.k8s.io/v1beta1" "admissionregistration.k8s.io/v1" }}
 {{- if $.Capabilities.APIVersions.Has (print . "/MutatingAdmissionPolicy") }}{{ $apiVersion = . }}{{ end }}
 {{- end }}
 {{- if not $apiVersion }}
-{{- fail "inject.selector needs MutatingAdmissionPolicy, which this cluster doesn't serve. On Kubernetes 1.34, start the API server with --feature-gates=MutatingAdmissionPolicy=true and --runtime-config=admissionregistration.k8s.io/v1beta1=true; or remove inject.selector and paste the snippet that the chart then prints. For helm template, add --api-versions admissionregistration.k8s.io/v1beta1/MutatingAdmissionPolicy" }}
+{{- fail "inject.selector needs MutatingAdmissionPolicy, which this cluster doesn't serve. On Kubernetes 1.34, start the API server with --feature-gates=MutatingAdmissionPolicy=true and --runtime-config=admissionregistration.k8s.io/v1beta1=true; or remove inject.selector and use the snippet or the patch that the chart's notes then give. For helm template, add --api-versions admissionregistration.k8s.io/v1beta1/MutatingAdmissionPolicy" }}
 {{- end }}
 {{- $name := include "leasehold.globalName" . }}
 {{- $lease := include "leasehold.leaseName" . }}
@@ -25,6 +33,7 @@
 {{- $urlVariable := print (include "leasehold.variablePrefix" .) "_URL" }}
 {{- $ridesOut := include "leasehold.peerPort" . }}
 {{- $pod := dict "chart" . "replicas" .Values.replicas }}
+{{- $wraps := include "leasehold.wraps" . }}
 {{- $app := "object.spec.containers[variables.app]" }}
 {{- $appPath := `"/spec/containers/" + string(variables.app)` }}
 {{- /* The sidecar takes the exit of a container that was only guessed as proof of nothing. */}}
@@ -52,13 +61,13 @@ spec:
         resources: [pods]
         operations: [CREATE]
   matchConditions:
-    # A sidecar that is set up by its arguments is known only by its name.
     - name: lacks-this-election
       expression: >-
-        !object.spec.?initContainers.orValue([]).exists(c,
-          c.?env.orValue([]).exists(e, e.name == "LEASEHOLD_LEASE") ?
-          c.env.exists(e, e.name == "LEASEHOLD_LEASE" && e.?value.orValue("") == {{ toJson $lease }}) :
-          c.name == {{ toJson $container }})
+        {{- include "leasehold.lacksSidecar" . | nindent 8 }}
+        {{- /* A pod with the sidecar alone is refused below, or it would pass for wrapped. */}}
+        {{- if $wraps }} ||
+        !object.spec.initContainers.exists(c, c.name == "{{ $container }}-copy")
+        {{- end }}
   variables:
     {{- with .Values.appContainer }}
     - name: index
@@ -88,13 +97,25 @@ spec:
           "its container " + string(c.name) + " listens on the same port: set listen{{ if $ridesOut }}, peers.port{{ end }} or ops.port") +
         {{ $app }}.?volumeMounts.orValue([]).filter(m, m.mountPath == {{ include "leasehold.appDirectory" . | toJson }}).map(m,
           "its app already has {{ $urlVariable }} from " + string(m.name) + ": set urlVariable or appContainer")
+    {{- if $wraps }}
+    - name: lacksSidecar
+      expression: >- {{- include "leasehold.lacksSidecar" . | nindent 8 }}
+    {{- include "leasehold.wrapVariables" . | nindent 4 }}
+    {{- end }}
   mutations:
+    {{- if $wraps }}
+    - patchType: JSONPatch
+      jsonPatch:
+        expression: >-
+          variables.wrapRefusals.map(why, {"": JSONPatch{}}["the app can't be wrapped, since " + why])
+    {{- end }}
     - patchType: JSONPatch
       jsonPatch:
         expression: >-
           variables.clashes.map(clash, {"": JSONPatch{}}["the Lease {{ $lease }} can't join this pod, since " + clash])
+    {{- if $wraps }}{{ include "leasehold.wrapMutations" . | nindent 4 }}{{ end }}
     {{- range list
-      (dict "piece" "leasehold.container" "list" "object.spec.initContainers" "path" `"/spec/initContainers"`)
+      (dict "piece" "leasehold.initContainers" "list" "object.spec.initContainers" "path" `"/spec/initContainers"`)
       (dict "piece" "leasehold.volumes" "list" "object.spec.volumes" "path" `"/spec/volumes"`)
       (dict "piece" "leasehold.appEnv" "list" (print $app ".env") "path" (print $appPath ` + "/env"`) "more" $markGuess)
       (dict "piece" "leasehold.appVolumeMounts" "list" (print $app ".volumeMounts") "path" (print $appPath ` + "/volumeMounts"`))
@@ -103,14 +124,14 @@ spec:
       jsonPatch:
         expression: |- {{- include "leasehold.appendPatches" (set . "pod" $pod) | nindent 10 }}
     {{- end }}
-    {{- if not (or .Values.cpuLimit (dig "limits" "cpu" "" .Values.resources)) }}
-    # Without a CPU limit of its own, the sidecar would cost such a pod its class or break its quota.
+    {{- with include "leasehold.fittingCpuLimit" . }}
+    # Our containers are the last in the list.
     - patchType: JSONPatch
       jsonPatch:
         expression: |-
           object.spec.containers.all(c, c.?resources.?limits[?"cpu"].hasValue()) ?
-          [JSONPatch{op: "replace", path: "/spec/initContainers/" + string(size(object.spec.initContainers) - 1) + "/resources",
-            value: {{ include "leasehold.resources" (list .Values.resources "100m") | fromYaml | include "leasehold.cel" }}}] : []
+          {{ empty $wraps | ternary "[1]" "[1, 2]" }}.map(back, JSONPatch{op: "replace", path: "/spec/initContainers/" + string(size(object.spec.initContainers) - back) + "/resources",
+            value: {{ include "leasehold.resources" (list $.Values.resources .) | fromYaml | include "leasehold.cel" }}}) : []
     {{- end }}
 ---
 apiVersion: {{ $apiVersion }}

@@ -3,13 +3,21 @@
 {{- $lease := include "leasehold.lease" . }}
 {{- $ours := printf "lease=%q" $lease }}
 {{- $leaders := printf `sum by (lease) (max by (lease, pod) (leasehold_state{%s,state="leader"}))` $ours }}
+{{- $paused := printf `max by (lease) (leasehold_paused{%s}) == 1` $ours }}
 - alert: LeaseholdNoLeader
-  expr: {{ $leaders }} == 0 or absent(leasehold_state{ {{- $ours -}} })
+  expr: ({{ $leaders }} == 0 unless {{ $paused }}) or absent(leasehold_state{ {{- $ours -}} })
   for: 1m
   labels: {severity: critical}
   annotations:
     summary: No pod leads {{ $lease }}.
     description: Run `leasehold status` in a sidecar; it says what that pod waits for.
+- alert: LeaseholdPaused
+  expr: {{ $paused }}
+  for: 15m
+  labels: {severity: warning}
+  annotations:
+    summary: {{ $lease }} has been paused for 15 minutes.
+    description: Nobody leads until someone runs `leasehold resume`.
 - alert: LeaseholdSeveralLeaders
   expr: {{ $leaders }} > 1
   for: 1m

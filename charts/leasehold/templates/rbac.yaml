@@ -1,23 +1,29 @@
+{{/* Takes chart, name, rules and namespace. Without a namespace, the rights hold in the whole cluster. */}}
 {{- define "leasehold.role" }}
 {{- $chart := .chart }}
+{{- $kind := empty .namespace | ternary "ClusterRole" "Role" }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
-kind: Role
+kind: {{ $kind }}
 metadata:
   name: {{ quote .name }}
-  namespace: {{ quote .namespace }}
+  {{- with .namespace }}
+  namespace: {{ quote . }}
+  {{- end }}
   labels: {{- include "leasehold.labels" $chart | nindent 4 }}
 rules: {{- include .rules $chart | nindent 2 }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
-kind: RoleBinding
+kind: {{ $kind }}Binding
 metadata:
   name: {{ quote .name }}
-  namespace: {{ quote .namespace }}
+  {{- with .namespace }}
+  namespace: {{ quote . }}
+  {{- end }}
   labels: {{- include "leasehold.labels" $chart | nindent 4 }}
 roleRef:
   apiGroup: rbac.authorization.k8s.io
-  kind: Role
+  kind: {{ $kind }}
   name: {{ quote .name }}
 subjects:
   - kind: ServiceAccount
@@ -30,6 +36,12 @@ subjects:
   resources: [leases]
   resourceNames: [{{ include "leasehold.leaseName" . | quote }}]
   verbs: [get, list, watch, update]
+{{- with include "leasehold.candidates" . }}
+- apiGroups: [coordination.k8s.io]
+  resources: [leases]
+  resourceNames: [{{ quote . }}]
+  verbs: [patch]
+{{- end }}
 # Kubernetes can't limit create by name.
 - apiGroups: [coordination.k8s.io]
   resources: [leases]
@@ -51,6 +63,17 @@ subjects:
 - apiGroups: [""]
   resources: [pods]
   verbs: [get, list, watch{{ if .Values.leaderLabel }}, patch{{ end }}]
+{{- if (.Values.prefer).newestRevision }}
+- apiGroups: [apps]
+  resources: [replicasets]
+  verbs: [get]
+{{- end }}
+{{- end }}
+
+{{- define "leasehold.nodeRules" -}}
+- apiGroups: [""]
+  resources: [nodes]
+  verbs: [get]
 {{- end }}
 
 {{- if .Values.rbac.create }}
@@ -61,5 +84,8 @@ subjects:
 {{- end }}
 {{- if include "leasehold.watchesPod" . }}
 {{- include "leasehold.role" (dict "chart" . "name" (print $name ".pods") "namespace" .Release.Namespace "rules" "leasehold.podRules") }}
+{{- if (.Values.prefer).zone }}
+{{- include "leasehold.role" (dict "chart" . "name" (print $name ".nodes") "rules" "leasehold.nodeRules") }}
+{{- end }}
 {{- end }}
 {{- end }}

@@ -34,6 +34,34 @@
 {{- fail "leaderLabel and appContainer need watchPod: true, because both depend on the sidecar reading its own Pod" }}
 {{- end }}
 
+{{- $prefers := or ($values.prefer).newestRevision ($values.prefer).zone }}
+{{- if and (not $values.watchPod) (or $prefers (and $values.unreadyTimeout (include "leasehold.unreadyTimeout" .))) }}
+{{- fail "unreadyTimeout, prefer.newestRevision and prefer.zone need watchPod: true, because each depends on the sidecar reading its own Pod" }}
+{{- end }}
+{{- if and $prefers $values.priority }}
+{{- fail "choose one of priority and prefer, because prefer works out each pod's priority" }}
+{{- end }}
+{{- if and (eq $values.haMode "standby") (or $prefers $values.priority) }}
+{{- fail "haMode: standby can't be combined with priority or prefer, because a standby has the priority -1" }}
+{{- end }}
+
+{{- if include "leasehold.wraps" . }}
+{{- if $values.demo.enabled }}
+{{- fail "choose one of demo.enabled and wrap.enabled, because the demo's app asks the sidecar itself" }}
+{{- end }}
+{{- if ne (include "leasehold.variablePrefix" .) "LEASEHOLD" }}
+{{- fail "wrap.enabled can't be combined with another urlVariable, because leasehold exec reads LEASEHOLD_URL: give the other election the other variable" }}
+{{- end }}
+{{- if and $values.wrap.args (not (kindIs "slice" $values.wrap.command)) }}
+{{- fail "wrap.args needs wrap.command: set it to the image's Entrypoint, or to [] if the image has none" }}
+{{- end }}
+{{- else if or (include "leasehold.hasHooks" .) ($values.wrap).command ($values.wrap).args ($values.wrap).stopSignal }}
+{{- fail "the values under wrap need wrap.enabled: without it, the app runs in every pod and has to ask the sidecar" }}
+{{- end }}
+{{- if and $values.patchFor (or $values.inject.selector $values.demo.enabled) }}
+{{- fail "patchFor can't be combined with inject.selector or demo.enabled: choose one way to add the sidecar" }}
+{{- end }}
+
 {{- if and $values.demo.enabled (ne (include "leasehold.variablePrefix" .) "LEASEHOLD") }}
 {{- fail "demo.enabled can't be combined with another urlVariable, because the demo's app reads LEASEHOLD_URL" }}
 {{- end }}

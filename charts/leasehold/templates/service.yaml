@@ -3,7 +3,7 @@
 apiVersion: v1
 kind: Service
 metadata:
-  name: {{ .Values.service.name | default (print .Release.Name "-leader") | quote }}
+  name: {{ include "leasehold.serviceName" . | quote }}
   namespace: {{ quote .Release.Namespace }}
   labels: {{- include "leasehold.labels" . | nindent 4 }}
 spec:
