@@ -18,6 +18,10 @@ core = static_library(
   'base/text.cpp',
   'base/watchdog.cpp',
   'cli/run_flags.cpp',
+  'client/grpc_health.cpp',
+  'client/probe_spec.cpp',
+  'client/signals.cpp',
+  'client/words.cpp',
   'election/always_leader.cpp',
   'election/announcer.cpp',
   'election/app.cpp',
@@ -62,6 +66,7 @@ core = static_library(
   'http/socks.cpp',
   'http/tls.cpp',
   'http/url.cpp',
+  'http/visit.cpp',
   'kube/authorship.cpp',
   'kube/connection.cpp',
   'kube/containers.cpp',
@@ -102,10 +107,19 @@ core_dep = declare_dependency(link_with: core, include_directories: '.', depende
 
 client_sources = files(
   'client/candidacy.cpp',
+  'client/checks.cpp',
   'client/commands.cpp',
+  'client/copy.cpp',
   'client/exec.cpp',
   'client/guardian.cpp',
+  'client/hook.cpp',
+  'client/leadership.cpp',
+  'client/lifeline_store.cpp',
+  'client/probe.cpp',
   'client/process_group.cpp',
+  'client/run_note.cpp',
   'client/sidecar_client.cpp',
+  'client/supervisor.cpp',
+  'client/term.cpp',
 )
 main_source = files('cli/client_commands.cpp', 'cli/main.cpp', 'cli/run_command.cpp')

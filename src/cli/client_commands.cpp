@@ -4,24 +4,28 @@
 #include "base/text.hpp"
 #include "cli/flag_group.hpp"
 #include "cli/run_flags.hpp"
+#include "client/signals.hpp"
 
 namespace leasehold::cli {
 namespace {
 
-// Adds one client command, and its flags beyond those that find the sidecar.
+// Adds one client command and its flags.
 class ClientCommand {
  public:
   ClientCommand(CLI::App& app, const char* name, const char* about, const char* example,
                 client::Options& options, std::function<void()> run)
       : command_(*app.add_subcommand(name, about)), options_(options) {
     command_.footer(fmt::format("Example:\n  {}", example))->callback(std::move(run));
-    const Group finding{command_, "Finding the sidecar"};
-    finding.text("--url", options.url, "URL",
-                 "The sidecar's address: http://HOST:PORT or unix:PATH; also $LEASEHOLD_URL");
-    finding.text("--auth-file", options.auth_file, "FILE",
-                 "The file with the sidecar's secret, if it has one; also $LEASEHOLD_AUTH_FILE");
   }
 
+  ClientCommand& finds_sidecar() {
+    const Group finding{command_, "Finding the sidecar"};
+    finding.text("--url", options_.url, "URL",
+                 "The sidecar's address: http://HOST:PORT or unix:PATH; also $LEASEHOLD_URL");
+    finding.text("--auth-file", options_.auth_file, "FILE",
+                 "The file with the sidecar's secret, if it has one; also $LEASEHOLD_AUTH_FILE");
+    return *this;
+  }
   ClientCommand& output() {
     return parsed("-o,--output", "FORMAT", "The output format: text (the default) or json",
                   [&value = options_.output](const std::string& text) {
@@ -49,6 +53,27 @@ class ClientCommand {
                                   "others in the pod; also $LEASEHOLD_OWNER");
     return *this;
   }
+  ClientCommand& operand(const char* name, const char* help) {
+    command_.add_option(name, options_.operand, help)->type_name("")->required();
+    return *this;
+  }
+  ClientCommand& state_dir(const char* help) {
+    return parsed("--state-dir", "DIR", help,
+                  [&value = options_.state_dir](const std::string& text) { value = text; });
+  }
+  ClientCommand& stop_signal(const char* help) {
+    return parsed(
+        "--stop-signal", "SIGNAL", help, [&value = options_.stop_signal](const std::string& text) {
+          value = blaming("--stop-signal", [&] { return client::parse_stop_signal(text); });
+        });
+  }
+  ClientCommand& hook(const char* name, std::optional<std::string>& value, const char* help) {
+    return parsed(name, "HOOK", help, [&value](const std::string& text) { value = text; });
+  }
+  ClientCommand& probe_fields(const char* name, std::vector<std::string>& words, const char* help) {
+    command_.add_option(name, words, help)->type_name("FIELD=VALUE")->allow_extra_args(false);
+    return *this;
+  }
   CLI::App& cli() { return command_; }
 
  private:
@@ -65,10 +90,13 @@ class ClientCommand {
 }  // namespace
 
 void add_client_commands(CLI::App& app, client::Options& options, int& exit_code) {
-  const auto add = [&](const char* name, int (*run)(const client::Options&), const char* about,
-                       const char* example) {
+  using Run = int (*)(const client::Options&);
+  const auto add_local = [&](const char* name, Run run, const char* about, const char* example) {
     return ClientCommand{app,     name,    about,
                          example, options, [&, run] { exit_code = run(options); }};
+  };
+  const auto add = [&](const char* name, Run run, const char* about, const char* example) {
+    return add_local(name, run, about, example).finds_sidecar();
   };
   add("status", client::status, "Show who leads and what this pod is waiting for",
       "leasehold status -o json")
@@ -101,17 +129,57 @@ void add_client_commands(CLI::App& app, client::Options& options, int& exit_code
           "--rejoin", [&options](std::int64_t count) { options.rejoin = count > 0; },
           "Go on competing for the Lease afterwards. The default is true under --campaign auto, "
           "and false under manual or after a start");
-  add("exec", client::exec, "Run a program only while this pod leads",
-      "leasehold exec -- ./controller --verbose")
-      .duration("--heartbeat", options.heartbeat,
-                "Have the sidecar stop leading if leasehold exec itself is frozen for this long; "
-                "by default 15s")
-      .cli()
-      .positionals_at_end()
+  // None of these flags has a variable, since "run" has some of the same names.
+  CLI::App& exec =
+      add("exec", client::exec, "Run a program only while this pod leads",
+          "leasehold exec -- ./controller --verbose")
+          .duration(
+              "--heartbeat", options.heartbeat,
+              "Have the sidecar stop leading if leasehold exec itself is frozen for this long; "
+              "by default 15s")
+          .stop_signal("The signal that stops the program, as in a Dockerfile; by default SIGTERM")
+          .duration(
+              "--stop-timeout", options.stop_timeout,
+              "How long the program may take to stop while the Lease is renewed; by default 30s")
+          .state_dir(
+              "A writable directory in which to note for leasehold probe whether the program runs")
+          .hook("--on-gain", options.on_gain,
+                "A command to run, or a URL to POST to, when this pod begins to lead. With a hook, "
+                "the program runs on followers too")
+          .hook("--on-lose", options.on_lose,
+                "A command or URL that makes the program stop acting as the leader. It also runs "
+                "once at the start")
+          .duration("--gain-timeout", options.gain_timeout,
+                    "How long to keep trying --on-gain before giving way; by default 30s")
+          .cli();
+  exec.positionals_at_end()
       ->add_option("COMMAND", options.command,
                    "The program to run and its arguments, written after --")
-      ->type_name("")
-      ->required();
+      ->type_name("");
+  // The words after -- bypass the option, which would take "[a,b]" for a list of two.
+  exec.prefix_command(CLI::PrefixCommandMode::SeparatorOnly)->callback([&] {
+    if (const auto rest = exec.remaining(); !rest.empty()) {
+      options.command.assign(rest.begin() + 1, rest.end());
+    }
+    exit_code = client::exec(options);
+  });
+  add_local("probe", client::probe, "Run an app's probe only while leasehold exec runs the app",
+            "leasehold probe liveness --state-dir=/state --liveness=tcpSocket.port=8080")
+      .operand("KIND", "The probe to answer: liveness, readiness or startup")
+      .state_dir("The directory that leasehold exec has as --state-dir")
+      .probe_fields(
+          "--liveness", options.liveness,
+          "One field of the app's livenessProbe, such as httpGet.path=/healthz; repeat it for each")
+      .probe_fields("--readiness", options.readiness, "One field of the app's readinessProbe")
+      .probe_fields("--startup", options.startup, "One field of the app's startupProbe");
+  add_local("copy", client::copy, "Copy this binary, for another container to run",
+            "leasehold copy /shared/leasehold")
+      .operand("PATH", "The file to write");
+  add_local(client::kPostHookCommand, client::post_hook, "Call a hook for leasehold exec",
+            "leasehold post-hook http://localhost:8080/promote")
+      .operand("URL", "Where to POST")
+      .cli()
+      .group("");  // hidden
 }
 
 }  // namespace leasehold::cli

@@ -8,8 +8,6 @@ namespace {
 
 constexpr Duration kDefaultHeartbeat = 15s;
 constexpr int kBeatsInAPromise = 2;
-// The command inherits the lifeline, so keep it clear of the numbers that scripts pick.
-constexpr int kLowestLifeline = 100;
 
 }  // namespace
 
@@ -62,7 +60,7 @@ void Candidacy::follow() {
   try {
     stream_.stream(attach, [this](Reply status) {
       const std::scoped_lock lock{mutex_};
-      if (!lifeline_) lifeline_ = Fd{fcntl(stream_.socket(), F_DUPFD_CLOEXEC, kLowestLifeline)};
+      if (!lifeline_) lifeline_ = Fd{fcntl(stream_.socket(), F_DUPFD_CLOEXEC, 0)};
       if (!lifeline_) throw Error("cannot keep the connection open: {}", errno_text());
       if (status.leader) news_.told = status.token;
       news_.status = std::move(status);

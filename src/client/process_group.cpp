@@ -3,13 +3,17 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <array>
 #include <memory>
+#include <ranges>
 
 #include "base/error.hpp"
+#include "base/files.hpp"
 #include "base/program.hpp"
 #include "base/text.hpp"
 #include "client/sidecar_client.hpp"
@@ -39,28 +43,45 @@ void kill_children() {
   }
 }
 
+bool is_program(const std::string& path) {
+  struct stat file{};
+  return stat(path.c_str(), &file) == 0 && S_ISREG(file.st_mode) && access(path.c_str(), X_OK) == 0;
+}
+
+bool redirect(int from, int to) { return from < 0 || from == to || dup2(from, to) == to; }
+
 }  // namespace
 
-ProcessGroup::ProcessGroup(Program program, std::uint64_t token, int lifeline) {
-  program.variables.push_back(fmt::format("LEASEHOLD_TOKEN={}", token));
+std::optional<std::string> find_program(const std::string& name) {
+  if (name.find('/') != std::string::npos)
+    return is_program(name) ? std::optional{name} : std::nullopt;
+  std::string search = environment("PATH");
+  if (search.empty()) search = "/bin:/usr/bin";
+  for (const auto part : std::views::split(search, ':')) {
+    const std::string directory{part.begin(), part.end()};
+    std::string path = fmt::format("{}/{}", directory.empty() ? "." : directory, name);
+    if (is_program(path)) return path;
+  }
+  return std::nullopt;
+}
+
+ProcessGroup::ProcessGroup(Program program) {
   std::vector<std::string> variables = environment_with(program.variables);
   const std::vector<char*> argv = as_argv(program.arguments);
   const std::vector<char*> envp = as_argv(variables);
-  std::array<int, 2> ends{};
-  checked(pipe2(ends.data(), O_CLOEXEC), "make a pipe");
-  tripwire_reader_ = Fd{ends[0]};
-  tripwire_writer_ = Fd{ends[1]};
 
-  leader_ = checked(fork(), "start the command");
+  leader_ = checked(fork(), "start a process");
   if (leader_ > 0) {
     setpgid(leader_, leader_);  // as the child does, so that the group exists whoever runs first
     return;
   }
   (void)std::signal(SIGPIPE, SIG_DFL);
-  pthread_sigmask(SIG_SETMASK, &program.signal_mask, nullptr);
-  // The command holds the lifeline too, for when all of our processes are killed at once.
-  if (setpgid(0, 0) == 0 && arm_tripwire(ends[0]) && arm_tripwire(ends[1]) &&
-      fcntl(lifeline, F_SETFD, 0) == 0) {
+  sigset_t none{};
+  sigemptyset(&none);
+  pthread_sigmask(SIG_SETMASK, &none, nullptr);
+  if (setpgid(0, 0) == 0 && arm_tripwire(tripwire_.reader.get()) &&
+      arm_tripwire(tripwire_.writer.get()) && redirect(program.input, STDIN_FILENO) &&
+      redirect(program.output, STDOUT_FILENO) && redirect(program.output, STDERR_FILENO)) {
     execvpe(program.path.c_str(), argv.data(), envp.data());
   }
   const int cause = errno;
@@ -68,26 +89,16 @@ ProcessGroup::ProcessGroup(Program program, std::uint64_t token, int lifeline) {
   _exit(kCannotRun);
 }
 
-void ProcessGroup::signal(int number) {
-  terminated_ = terminated_ || number == SIGTERM;
+void ProcessGroup::signal_main(int number) const {
+  if (!exit_code_) kill(leader_, number);
+}
+
+void ProcessGroup::signal_all(int number) const {
   if (!empty_) kill(-leader_, number);
 }
 
-void ProcessGroup::terminate() {
-  if (!terminated_) signal(SIGTERM);
-}
-
-void ProcessGroup::destroy() {
-  signal(SIGKILL);
-  kill_all_descendants();
-  empty_ = true;
-}
-
-void ProcessGroup::reap() {
-  int status = 0;
-  for (pid_t pid = 0; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
-    if (pid == leader_ && !exit_code_) exit_code_ = exit_code_of(status);
-  }
+void ProcessGroup::note_exit(pid_t child, int wait_status) {
+  if (child == leader_ && !exit_code_) exit_code_ = exit_code_of(wait_status);
   empty_ = empty_ || (exit_code_ && kill(-leader_, 0) != 0 && errno == ESRCH);
 }
 
@@ -101,6 +112,28 @@ void kill_all_descendants() {
     waitpid(-1, nullptr, 0);
   }
 }
+
+Fd receive_signals(const sigset_t& signals) {
+  (void)std::signal(SIGCHLD, SIG_DFL);  // if our parent ignored it, exit codes would be lost
+  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+  return Fd{checked(signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK), "receive signals")};
+}
+
+int take_signal(const Fd& signals) {
+  signalfd_siginfo received{};
+  if (read(signals.get(), &received, sizeof received) <= 0) return 0;
+  // Ctrl-Z would stop the command but not us, and so not give the terminal back.
+  if (received.ssi_signo == SIGTSTP && received.ssi_code == SI_KERNEL) return 0;
+  return static_cast<int>(received.ssi_signo);
+}
+
+Pipe make_pipe() {
+  std::array<int, 2> ends{};
+  checked(pipe2(ends.data(), O_CLOEXEC), "make a pipe");
+  return {.reader = Fd{ends[0]}, .writer = Fd{ends[1]}};
+}
+
+Fd open_null() { return Fd{checked(open("/dev/null", O_RDWR | O_CLOEXEC), "open /dev/null")}; }
 
 int checked(int result, const char* doing) {
   if (result < 0) throw Error("cannot {}: {}", doing, errno_text());

@@ -3,7 +3,6 @@
 #include <sys/types.h>
 
 #include <csignal>
-#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
@@ -15,45 +14,58 @@ namespace leasehold::client {
 
 inline constexpr int kKilled = kKilledBySignal + SIGKILL;
 
+struct Pipe {
+  Fd reader;
+  Fd writer;
+};
+Pipe make_pipe();
+
 struct Program {
   std::string path;
   std::vector<std::string> arguments;
   std::vector<std::string> variables;  // NAME=VALUE, beside our own
-  sigset_t signal_mask{};
+  int input = STDIN_FILENO;
+  int output = -1;  // for standard output and error, in place of ours
 };
 
-// One run of a program, in a new process group. The caller must be a subreaper and have no other
-// child. The kernel kills the group if the caller dies.
+// Looks on PATH as a shell does. Empty if there is no such program.
+std::optional<std::string> find_program(const std::string& name);
+
+// One run of a program, in a new process group. The kernel kills the group when this object goes,
+// or the caller dies.
 class ProcessGroup {
  public:
-  ProcessGroup(Program program, std::uint64_t token, int lifeline);
-  ProcessGroup(const ProcessGroup&) = delete;
-  ProcessGroup& operator=(const ProcessGroup&) = delete;
-  ~ProcessGroup() { destroy(); }
+  explicit ProcessGroup(Program program);
 
-  void signal(int number);
-  // SIGTERM, unless it has been sent before: many programs take a second one as "quit now".
-  void terminate();
-  // SIGKILL, also for descendants that have left the group. Returns when all are gone.
-  void destroy();
+  // To the main process alone, as a container runtime sends it.
+  void signal_main(int number) const;
+  void signal_all(int number) const;
 
-  void reap();
+  // Takes the news that some child of the caller has ended.
+  void note_exit(pid_t child, int wait_status);
+  // The caller must be a subreaper, to hear of the last exit.
   [[nodiscard]] bool is_empty() const { return empty_; }
-  // That of the program itself, once it has exited.
+  // That of the main process, once it has exited.
   [[nodiscard]] std::optional<int> exit_code() const { return exit_code_; }
 
  private:
   pid_t leader_ = 0;
-  Fd tripwire_reader_;
-  Fd tripwire_writer_;
+  Pipe tripwire_ = make_pipe();
   std::optional<int> exit_code_;
-  bool terminated_ = false;
   bool empty_ = false;  // from then on, its number may be another's
 };
 
 // Makes orphans among our descendants our children, so that none can hide.
 void become_subreaper();
+// Returns when all are gone.
 void kill_all_descendants();
+
+// Blocks these signals, which must include SIGCHLD, and returns where to read them.
+Fd receive_signals(const sigset_t& signals);
+// 0 if there is none.
+int take_signal(const Fd& signals);
+
+Fd open_null();
 
 // Returns the result of a system call, or throws an Error that says what we were doing.
 int checked(int result, const char* doing);

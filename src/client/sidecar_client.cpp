@@ -71,6 +71,9 @@ Reply decode(std::string_view text, Instant sent) {
       .token = unsigned_field(object, {"token"}),
       .valid_for = span_of(object, "validForMs"),
       .grant_end = sent + span_of(object, "waitedMs") + span_of(object, "validForMs"),
+      .held_end = span_of(object, "heldForMs") == 0s
+                      ? kLongAgo
+                      : sent + span_of(object, "waitedMs") + span_of(object, "heldForMs"),
       .json = std::string{trim(text)},
   };
 }

@@ -27,7 +27,8 @@ struct Reply {
   std::uint64_t token = 0;
   Duration valid_for{};
   Instant grant_end = kLongAgo;
-  std::string json;  // as it arrived
+  Instant held_end = kLongAgo;  // in a drain, no other pod can lead until then
+  std::string json;             // as it arrived
 };
 
 // The sidecar understood the request and said no.

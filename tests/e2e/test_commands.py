@@ -204,3 +204,19 @@ def test_status_can_wait_for_a_sidecar_that_is_starting(box):
     waiting = box.spawn("status", [BINARY, "status", *flags, "--wait=25s"])
     a.start()
     assert waiting.wait(30) == 0
+
+
+def test_copy_writes_a_binary_that_anyone_can_run_even_over_a_running_one(box):
+    copy = box.directory / "bin" / "leasehold"
+    missing = box.command("copy", str(copy))
+    assert missing.returncode == 2
+    assert "writable directory" in missing.stderr
+
+    copy.parent.mkdir()
+    assert box.command("copy", str(copy)).returncode == 0
+    running = box.spawn("copy", [copy, "exec", "--url=unix:nothing", "--", "true"])
+    assert box.command("copy", str(copy)).returncode == 0
+    assert running.poll() is None
+    assert copy.read_bytes() == BINARY.read_bytes()
+    assert copy.stat().st_mode & 0o7777 == 0o755
+    assert list(copy.parent.iterdir()) == [copy]

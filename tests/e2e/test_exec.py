@@ -5,12 +5,14 @@ What it shares with every other client is in test_client_protocol.py.
 
 import contextlib
 import os
+import shlex
 import signal
+import subprocess
 from pathlib import Path
 
 import pytest
 
-from harness import BINARY, FAST, ROOMY, Timings, eventually, free_port, throughout
+from harness import BINARY, FAST, ROOMY, Timings, clean_env, eventually, free_port, throughout
 from harness.namespaces import unshare
 from harness.process import children_of
 
@@ -42,12 +44,14 @@ def is_running(pid):
 class Runner:
     """A sidecar, and `leasehold exec` beside it."""
 
-    def __init__(self, box, name, traps="", *flags, stray=True, heartbeat="30s", **options):
+    def __init__(
+        self, box, name, traps="", *flags, stray=True, heartbeat="30s", exec_flags=(), **options
+    ):
         self.box, self.name = box, name
         self.sidecar = box.sidecar(name, "--campaign=manual", *flags, **options)
         env = {"LEASEHOLD_URL": self.sidecar.url, "NAME": name, "STRAY": "yes" if stray else ""}
         script = PROLOGUE + traps + EPILOGUE
-        argv = [BINARY, "exec", f"--heartbeat={heartbeat}", "--", "bash", "-c", script]
+        argv = [BINARY, "exec", f"--heartbeat={heartbeat}", *exec_flags, "--", "bash", "-c", script]
         self.front = box.spawn(name, argv, env)
         box.callback(self.check)
         self.sidecar.wait_until(lambda status: status["state"] != "stopped", "the attachment")
@@ -116,6 +120,20 @@ def test_mistakes_show_before_any_term(box):
     assert "no-such-program" in missing.stderr
     assert box.command("exec", env=env).returncode == 2
     assert box.command("exec", "--heartbeat=1ms", "--", "true", env=env).returncode == 2
+    for flag, complaint in [
+        ("--stop-signal=SIGNOPE", "is not a signal"),
+        ("--stop-timeout=0s", "must be above 0"),
+        ("--state-dir=/dev/null/state", "must be writable"),
+        ("--gain-timeout=1s", "needs --on-gain"),
+        ("--on-gain= ", "--on-gain: it is empty"),
+        ("--on-gain=no-such-program", "is not a program"),
+        ("--on-lose=true && true", "write sh -c"),
+        ("--on-lose=http://localhost:0/", "--on-lose: the URL needs"),
+        ("--stop-sign=TERM", "unknown flag"),
+    ]:
+        result = box.command("exec", flag, "--", "echo", "ran", env=env)
+        assert (result.returncode, result.stdout) == (2, "")
+        assert complaint in result.stderr
 
     guarded = box.sidecar("a", f"--auth-file={box.directory}/secret")
     refused = box.command("exec", f"--url={guarded.url}", "--", "echo", "ran")
@@ -123,15 +141,88 @@ def test_mistakes_show_before_any_term(box):
     assert "--auth-file" in refused.stderr
 
 
-@pytest.mark.parametrize("end", ["handover", "frozen sidecar"])
-def test_a_command_that_ignores_sigterm_is_killed_at_the_end_of_the_grant(box, end):
+def test_a_command_that_ignores_sigterm_is_killed_at_the_end_of_the_grant(box):
     a, b = pair(box, STUBBORN, timings=FAST)
-    if end == "handover":
-        box.annotate("leasehold/handover-to", "b")
-    else:
-        a.sidecar.freeze()
+    a.sidecar.freeze()
     b.term()
     assert a.words("signals") == ["TERM"]
+
+
+def test_in_a_drain_it_is_killed_at_the_stop_timeout(box):
+    a, b = pair(box, STUBBORN, exec_flags=["--stop-timeout=1s"])
+    box.annotate("leasehold/handover-to", "b")
+    b.term()
+    assert a.words("signals") == ["TERM"]
+    a.sidecar.wait_for(state="candidate")
+
+
+@pytest.mark.parametrize("frozen", ["sidecar", "exec"])
+def test_a_drain_outlasts_the_grant_but_not_the_hold_on_the_lease(box, frozen):
+    options = {"stray": False, "heartbeat": "2s", "exec_flags": ["--stop-timeout=5m"]}
+    a, b = pair(box, STUBBORN, timings=FAST, **options)
+    box.annotate("leasehold/handover-to", "b")
+    eventually(lambda: a.words("signals"), "SIGTERM")
+    throughout(FAST.deadline + 0.2, lambda: b.never_ran() and a.alive(), "a runs and b waits")
+    if frozen == "sidecar":
+        a.sidecar.freeze()
+    else:
+        for pid in (a.front.pid, a.guardian()):
+            os.kill(pid, signal.SIGSTOP)
+    b.term()  # which notes any process of a's that still runs
+
+
+@pytest.mark.core
+@pytest.mark.parametrize("cause", ["handover", "signal", "both"])
+def test_only_the_main_process_gets_the_stop_signal_and_only_once(box, cause):
+    traps = SLOW.replace("TERM", "USR1") + "\ntrap 'echo WINCH >> $NAME.signals' WINCH"
+    a, b = pair(box, traps, exec_flags=["--stop-signal=SIGUSR1"])
+    if cause != "signal":
+        box.annotate("leasehold/handover-to", "b")
+        eventually(lambda: a.words("signals"), "the stop signal")
+    if cause != "handover":
+        a.front.send_signal(signal.SIGUSR1)
+    eventually(lambda: a.words("signals"), "the stop signal")
+    a.front.send_signal(signal.SIGWINCH)  # which can't overtake a signal with a lower number
+    eventually(lambda: "WINCH" in a.words("signals"), "the last signal")
+    assert a.alive() == a.words("pids")
+
+    (box.directory / "finish").touch()
+    b.term()
+    assert a.words("signals") == ["USR1", "WINCH"]
+    if cause == "handover":
+        a.sidecar.wait_for(state="candidate")
+    else:
+        assert a.front.wait(30) == 7
+
+
+def test_what_a_shell_leaves_behind_gets_sigterm_and_time_to_stop(box):
+    worker = f"{SLOW}\ntouch up; while ((SECONDS < 120)); do sleep 0.05; done"
+    a, b = pair(box, f"bash -c {shlex.quote(worker)} &")
+    eventually((box.directory / "up").exists, "the worker")
+    box.annotate("leasehold/handover-to", "b")
+    eventually(lambda: a.words("signals"), "SIGTERM")
+    throughout(0.5, b.never_ran, "b waits")
+    (box.directory / "finish").touch()
+    b.term()
+
+
+def test_rare_signals_are_forwarded_too(box):
+    names = ["TTIN", "TSTP", "PWR", "RTMIN"]
+    a = Runner(box, "a", "\n".join(f"trap 'echo {n} >> $NAME.signals' {n}" for n in names))
+    a.term()
+    for name in names:
+        a.front.send_signal(signal.Signals[f"SIG{name}"])
+        eventually(lambda name=name: name in a.words("signals"), name)
+
+
+def test_the_command_has_its_own_words_input_and_directory(box):
+    sidecar = box.sidecar("a", "--campaign=manual")
+    words = ["[a,b]", "[]", "[[aa]]", "{}", "", "--", "++", "status", "--help"]
+    script = 'cat; pwd; printf "%s\\n" "$@"; [ -z "$NOTHING" ]'
+    argv = [BINARY, "exec", f"--url={sidecar.url}", "--", "sh", "-c", script, "sh", *words]
+    options = {"env": clean_env(box.directory), "cwd": box.directory, "timeout": 30, "text": True}
+    output = subprocess.check_output(argv, input="typed\n", **options)
+    assert output.splitlines() == ["typed", str(box.directory), *words]
 
 
 def test_signals_are_forwarded_and_a_requested_stop_may_take_its_time(box):
@@ -148,10 +239,12 @@ def test_signals_are_forwarded_and_a_requested_stop_may_take_its_time(box):
     b.term()
 
 
-def test_a_waiting_exec_ends_on_sigterm_and_withdraws(box):
-    _, b = pair(box)
-    b.front.terminate()
-    assert b.front.wait(30) == 128 + signal.SIGTERM
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGUSR1])
+def test_a_waiting_exec_ends_on_sigterm_or_its_stop_signal_and_withdraws(box, number):
+    box.leader("a")
+    b = Runner(box, "b", exec_flags=["--stop-signal=USR1"])
+    b.front.send_signal(number)
+    assert b.front.wait(30) == 128 + number
     b.sidecar.wait_for(state="stopped")
     assert b.never_ran()
 
@@ -229,6 +322,21 @@ def test_the_kernel_kills_the_group_when_both_processes_are_killed(box):
     for number in (signal.SIGSTOP, signal.SIGKILL):
         for pid in reversed(both):
             os.kill(pid, number)
+    b.term()
+
+
+def test_a_descendant_that_outlives_both_processes_holds_the_lifeline(box):
+    a, b = pair(box, "setsid sleep 120 & echo $! > a.stray", stray=False)
+    stray = int(a.words("stray")[0])
+    try:
+        eventually(lambda: os.getsid(stray) == stray, "it to leave the group")
+        both = [a.guardian(), a.front.pid]
+        for number in (signal.SIGSTOP, signal.SIGKILL):
+            for pid in both:
+                os.kill(pid, number)
+        throughout(0.5, b.never_ran, "b waits")
+    finally:
+        os.kill(stray, signal.SIGKILL)
     b.term()
 
 
