@@ -73,7 +73,8 @@ def sidecar_of(helm, values):
         ({"prefer": {"zone": "$(X)"}}, "/prefer/zone"),
         ({"prefer": {"zone": "a"}, "watchPod": False}, "need watchPod"),
         ({"prefer": {"newestRevision": True}, "priority": 1}, "one of priority and prefer"),
-        ({"haMode": "standby", "priority": 1}, "a standby has the priority -1"),
+        ({"haMode": "standby", "priority": 1}, "after every active pod"),
+        ({"priority": -1}, "/priority"),
         ({"wrap": {"onGain": "x"}}, "need wrap.enabled"),
         ({"wrap": {"enabled": True, "args": ["x"]}}, "wrap.args needs wrap.command"),
         ({**WRAP, **DEMO}, "one of demo.enabled and wrap.enabled"),
@@ -125,7 +126,7 @@ def test_every_flag_is_a_value(helm):
         "leaderLabel": "role=leader",
         "unreadyTimeout": "5s",
     }
-    remote = {**WITNESS, "witness": {**WITNESS["witness"], "context": "c"}, "priority": -2}
+    remote = {**WITNESS, "witness": {**WITNESS["witness"], "context": "c"}, "priority": 2}
     preferring = {"prefer": {"newestRevision": True, "zone": "a"}, "takeOverAfter": "1m"}
     names = {name for v in (local, remote, preferring) for name in variables(sidecar_of(helm, v))}
     settings = {name for name in names if name.startswith("LEASEHOLD_")} - {"LEASEHOLD_URL"}

@@ -136,7 +136,7 @@ def test_probes_become_words(helm):
     startup = ["--startup=failureThreshold=1000000", "--startup=tcpSocket.port=8080"]
 
     def probe(kind, timeout, *words):
-        command = [BINARY, "probe", STATE, kind, *(f"--{kind}={word}" for word in words), *startup]
+        command = [BINARY, "probe", kind, STATE, *(f"--{kind}={word}" for word in words), *startup]
         return {"exec": {"command": command}, "timeoutSeconds": timeout}
 
     assert app["startupProbe"] == {"tcpSocket": None, **probe("startup", 6)}

@@ -105,7 +105,7 @@ A whole pod with leasehold in it. `leasehold.podSpec` takes what the pieces in _
 {{- range $handler := $rules.handlers }}
 {{- if hasKey (get $app (print $kind "Probe") | default dict) $handler }}{{ $_ := set $probe $handler nil }}{{ end }}
 {{- end }}
-{{- $_ := set $probe "exec" (dict "command" (concat $rules.probe (list $kind) $words)) }}
+{{- $_ := set $probe "exec" (dict "command" (concat (get $rules.probes $kind) $words)) }}
 {{- $_ = set $fields (print $kind "Probe") $probe }}
 {{- end }}
 {{- end }}

@@ -24,6 +24,10 @@ one that only the API server sees. `helm upgrade --reuse-values` may bring no `w
 {{- $exec := list $binary "exec" $state }}
 {{- with $wrap.onGain }}{{ $exec = print "--on-gain=" . | append $exec }}{{ end }}
 {{- with $wrap.onLose }}{{ $exec = print "--on-lose=" . | append $exec }}{{ end }}
+{{- /* The sidecar knows a wrapped app by these first three words. */}}
+{{- $kinds := include "leasehold.hasHooks" . | empty | ternary (list "startup" "liveness" "readiness") list }}
+{{- $probes := dict }}
+{{- range $kinds }}{{ $_ := list $binary "probe" . $state | set $probes . }}{{ end }}
 {{- /* The kubelet expands $(NAME) in a container's words, but never in an image's. */}}
 {{- $image := dict }}
 {{- range $key := list "command" "args" }}
@@ -33,11 +37,11 @@ one that only the API server sees. `helm upgrade --reuse-values` may bring no `w
 {{- end }}
 {{- toJson (dict
   "exec" $exec
-  "probe" (list $binary "probe" $state)
+  "probes" $probes
   "image" $image
   "knowsImage" (kindIs "slice" $wrap.command)
   "stopSignal" ($wrap.stopSignal | default "" | toString)
-  "kinds" (include "leasehold.hasHooks" . | empty | ternary (list "startup" "liveness" "readiness") list)
+  "kinds" $kinds
   "handlers" (list "exec" "httpGet" "tcpSocket" "grpc")
   "wrapped" "(^|[ /])leasehold exec( |$)"
 ) }}

@@ -64,7 +64,7 @@ chart's scope, and relies on the policy's variable `app`, the index of the app's
         (has(variables.container.{{ $kind }}Probe) ?
           {{ toJson $rules.handlers }}.filter(handler, handler in variables.container.{{ $kind }}Probe).map(handler, JSONPatch{op: "remove", path: {{ $path }}/" + handler}) :
           [JSONPatch{op: "add", path: {{ $path }}", value: {}}]) +
-        [JSONPatch{op: "add", path: {{ $path }}/exec", value: {"command": {{ append $rules.probe $kind | toJson }}{{ range $parts }} + variables.{{ . }}{{ end }}}},
+        [JSONPatch{op: "add", path: {{ $path }}/exec", value: {"command": {{ get $rules.probes $kind | toJson }}{{ range $parts }} + variables.{{ . }}{{ end }}}},
          JSONPatch{op: "add", path: {{ $path }}/timeoutSeconds", value: {{ include "leasehold.probeSlack" . }}{{ range $parts }} + int(variables.container.?{{ . }}Probe.?timeoutSeconds.orValue(0)){{ end }}}]) +
       {{- end }}
       (size(variables.imageArgs) == 0 ? [] : [JSONPatch{op: "add", path: {{ $app }} + "/args", value: variables.imageArgs}])

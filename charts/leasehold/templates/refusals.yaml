@@ -42,7 +42,7 @@
 {{- fail "choose one of priority and prefer, because prefer works out each pod's priority" }}
 {{- end }}
 {{- if and (eq $values.haMode "standby") (or $prefers $values.priority) }}
-{{- fail "haMode: standby can't be combined with priority or prefer, because a standby has the priority -1" }}
+{{- fail "haMode: standby can't be combined with priority or prefer, because a standby goes after every active pod" }}
 {{- end }}
 
 {{- if include "leasehold.wraps" . }}

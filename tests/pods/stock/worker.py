@@ -5,7 +5,7 @@ import threading
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from log import log
+from log import log  # type: ignore[import-not-found]
 
 START_SECONDS = 3  # longer than its liveness probe alone would allow
 STOP_SECONDS = 1

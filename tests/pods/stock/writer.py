@@ -6,7 +6,7 @@ import socket
 import threading
 import time
 
-from log import log
+from log import log  # type: ignore[import-not-found]
 
 # One line answers it: the time of the write, or a replica's refusal.
 WRITE = b"""EVAL "redis.call('incr', 'writes') local t = redis.call('time') \
