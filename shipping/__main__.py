@@ -6,7 +6,7 @@ import sys
 from collections.abc import Mapping
 from pathlib import Path
 
-from . import binaries, clients, image, libraries
+from . import binaries, clients, image, libraries, packages
 from .project import ARCHITECTURES, ROOT, PackagingError, install, run, version
 
 DIST = ROOT / "dist"
@@ -20,6 +20,8 @@ def fill(dist: Path, built: Mapping[str, binaries.Binary]) -> None:
     linked = {name: binary.libraries for name, binary in built.items()}
     (dist / "libraries.txt").write_text(libraries.table(linked))
     clients.write(ROOT / "clients", dist / "clients", version())
+    packages.write_wheel(dist / "clients")
+    packages.write_npm_package(dist / "clients")
     run("helm", "package", "charts/leasehold", f"--destination={dist / 'charts'}")
     # At the same paths as in the repository, so that the manual's commands work from either.
     for directory in ("charts/leasehold", "docs"):

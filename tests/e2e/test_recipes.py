@@ -3,13 +3,10 @@
 import os
 import re
 import subprocess
-import sys
-import time
 
 import pytest
 
-from harness import BINARY, ROOT, eventually, throughout
-from harness.proxy import Proxy
+from harness import BINARY, ROOT, eventually
 
 PAGE = (ROOT / "docs/recipes.md").read_text()
 RECIPES = dict(re.findall(r"^## ([^\n]+)\n.*?^```\w+\n(.*?)^```", PAGE, re.MULTILINE | re.DOTALL))
@@ -41,7 +38,7 @@ def shell(box, sidecar, script, path):
 
 
 def test_every_block_is_tested():
-    assert list(RECIPES) == ["A long-running program", "A script of short steps", "Cron", "Python"]
+    assert list(RECIPES) == ["A long-running program", "A script of short steps", "Cron"]
     assert PAGE.count("```") == 2 * len(RECIPES)
 
 
@@ -82,39 +79,3 @@ def test_cron_runs_the_job_on_the_leader_only(box, path):
         env = {"PATH": path, "LEASEHOLD_URL": sidecar.url, "POD": sidecar.identity}
         subprocess.run(["/bin/sh", "-c", command], cwd=box.directory, env=env, timeout=30)
     assert journal(box) == ["a report"]
-
-
-def test_python_follows_a_handover_and_outlasts_its_sidecar(box):
-    app = """
-def step(token):
-    with open("journal", "a") as journal:
-        print(token, os.environ["POD"], file=journal)
-    time.sleep(0.05)
-
-lead(step)
-"""
-    secret = box.directory / "secret"
-    secret.write_text("a-secret-for-this-test-only\n")
-    proxy = box.enter_context(Proxy("http", None, box.cluster.serving))
-
-    def start(name):
-        sidecar = box.sidecar(name, f"--auth-file={secret}")
-        env = {"LEASEHOLD_URL": sidecar.url, "LEASEHOLD_AUTH_FILE": str(secret), "POD": name}
-        argv = [sys.executable, "-c", RECIPES["Python"] + app]
-        return sidecar, box.spawn(name, argv, {**env, "http_proxy": proxy.url})
-
-    def wait_for(name):
-        eventually(lambda: any(x.endswith(name) for x in journal(box)[-1:]), f"a step of {name}")
-
-    start("a")
-    wait_for("a")
-    b, b_app = start("b")
-    box.annotate("leasehold/handover-to", "b")
-    wait_for("b")
-
-    b.kill()
-    time.sleep(1)  # for a step that had its grant
-    steps = journal(box)
-    throughout(1, lambda: journal(box) == steps and b_app.poll() is None, "b waits")
-    tokens = [int(step.split()[0]) for step in steps]
-    assert (tokens, len(set(tokens)), proxy.connections) == (sorted(tokens), 2, 0)

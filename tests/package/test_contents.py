@@ -97,9 +97,9 @@ def test_the_packaged_chart_renders_as_the_repositorys(shell):
     assert render("charts/leasehold-*.tgz") == render(f"'{ROOT}/charts/leasehold'")
 
 
-def test_the_client_archives_unpack_into_the_repositorys_clients(shell):
+def test_the_go_archives_unpack_into_the_repositorys_modules(shell):
     shell.run('for archive in clients/*.tar.gz; do tar -xf "$archive" -C ..; done')
-    shell.run(f"diff --recursive ../leasehold/clients '{ROOT}/clients'")
+    shell.run(f"diff --recursive ../leasehold/clients/go '{ROOT}/clients/go'")
 
 
 def test_each_go_module_is_found_and_leaves_out_those_inside_it(tmp_path):

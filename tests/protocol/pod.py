@@ -28,6 +28,7 @@ class Setup:
     state_dir: bool = False
     large_tokens: bool = False
     ha_disabled: bool = False
+    patient: bool = False  # work may outlast its grant, and its app must still lead again
     tapped: bool = False  # the app reaches the sidecar through a tap, which records and can fail
 
 
@@ -51,6 +52,7 @@ class Pod:
             "DRIVER_PORT": str(self._listener.getsockname()[1]),
             "DRIVER_HEARTBEAT": setup.heartbeat,
             **({"LEASEHOLD_AUTH_FILE": str(self.secret)} if setup.auth_file else {}),
+            **({"DRIVER_PATIENT": "1"} if setup.patient else {}),
             **driver.env,
         }
         self.requests = bytearray()  # all that has passed the tap

@@ -24,7 +24,7 @@ hung_app:
 
 # Nothing tells the client, so its own timer must. Later it leads again.
 frozen_sidecar:
-  setup: {timings: fast}
+  setup: {timings: fast, patient: true}
   steps:
     - start: a
     - expect_work: a
@@ -50,7 +50,7 @@ stalled_sidecar:
 
 # The end of the stream ends the term. Later the client joins the next sidecar.
 killed_sidecar:
-  setup: {timings: fast}
+  setup: {timings: fast, patient: true}
   steps:
     - start: a
     - expect_work: a
@@ -94,7 +94,7 @@ broken_connection:
 
 # The client leaves it to the sidecar to record why the term ended, and takes up the next one.
 lost_term:
-  setup: {timings: fast}
+  setup: {timings: fast, patient: true}
   steps:
     - start: a
     - expect_work: a
@@ -107,7 +107,7 @@ lost_term:
 
 # The term ends at once, and a new one follows.
 deleted_lease:
-  setup: {timings: fast}
+  setup: {timings: fast, patient: true}
   steps:
     - start: a
     - expect_work: a
