@@ -22,6 +22,7 @@ unit = executable(
   'unit-tests',
   'unit/main.cpp',
   'simulation/sidecar.cpp',
+  'unit/client_test.cpp',
   'unit/election_parts_test.cpp',
   'unit/election_test.cpp',
   'unit/httplib_test.cpp',

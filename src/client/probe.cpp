@@ -64,8 +64,10 @@ Failure judge(bool is_readiness, const ProbeSpec& own, const ProbeSpec& startup,
   };
   if (startup.handler != ProbeSpec::Handler::none && !note.has(RunNote::Mark::started)) {
     if (age < startup.initial_delay) return still_starting("the startup probe's delay is not over");
-    const Failure failure = try_startup(startup, note, own.timeout / 2);
-    if (failure && age >= startup.allowance()) {
+    const bool is_due = age >= startup.allowance();
+    const Failure failure =
+        try_startup(startup, note, is_due ? 2 * startup.timeout : own.timeout / 2);
+    if (failure && is_due) {
       return fmt::format("the startup probe did not pass within {}: {}",
                          format_duration(startup.allowance()), *failure);
     }

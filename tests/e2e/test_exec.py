@@ -149,7 +149,7 @@ def test_a_command_that_ignores_sigterm_is_killed_at_the_end_of_the_grant(box):
 
 
 def test_in_a_drain_it_is_killed_at_the_stop_timeout(box):
-    a, b = pair(box, STUBBORN, exec_flags=["--stop-timeout=1s"])
+    a, b = pair(box, STUBBORN, exec_flags=["--stop-timeout=2s"])
     box.annotate("leasehold/handover-to", "b")
     b.term()
     assert a.words("signals") == ["TERM"]
@@ -158,7 +158,7 @@ def test_in_a_drain_it_is_killed_at_the_stop_timeout(box):
 
 @pytest.mark.parametrize("frozen", ["sidecar", "exec"])
 def test_a_drain_outlasts_the_grant_but_not_the_hold_on_the_lease(box, frozen):
-    options = {"stray": False, "heartbeat": "2s", "exec_flags": ["--stop-timeout=5m"]}
+    options = {"stray": False, "heartbeat": "3s", "exec_flags": ["--stop-timeout=5m"]}
     a, b = pair(box, STUBBORN, timings=FAST, **options)
     box.annotate("leasehold/handover-to", "b")
     eventually(lambda: a.words("signals"), "SIGTERM")

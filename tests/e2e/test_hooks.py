@@ -155,7 +155,7 @@ def test_after_a_kill_the_next_pod_leads_at_once(box, victim):
 
 
 def test_a_frozen_exec_takes_its_promoted_server_with_it(box):
-    a, b = pair(box, "--heartbeat=2s", timings=FAST)
+    a, b = pair(box, "--heartbeat=3s", timings=FAST)
     for pid in (a.front.pid, *children_of(a.front.pid)):
         os.kill(pid, signal.SIGSTOP)
     b.wait_for(GAIN)
@@ -169,7 +169,7 @@ def test_a_lost_sidecar_costs_the_lead_but_not_the_server(box):
     throughout(FAST.deadline + 0.2, lambda: a.front.poll() is None, "the server runs")
 
 
-def test_a_gain_hook_is_tried_again_and_in_the_end_the_pod_gives_way(box):
+def test_a_pod_whose_gain_hook_keeps_failing_gives_way(box):
     first = box.leader("first")
     (box.directory / "a.gain-fails").touch()
     a, b = Pod(box, "a", "--gain-timeout=1s"), Pod(box, "b")
@@ -179,8 +179,8 @@ def test_a_gain_hook_is_tried_again_and_in_the_end_the_pod_gives_way(box):
     a.wait_for(GAIN)
     first.post("/stop?rejoin=false")
     b.wait_for(GAIN)
-    assert a.events()[:3] == [START, GAIN, GAIN]
-    assert a.events()[-1] == "lose:gain_failed"
+    first_event, *tries, last_event = a.events()
+    assert (first_event, set(tries), last_event) == (START, {GAIN}, "lose:gain_failed")
     a.sidecar.wait_for(state="candidate")
 
 

@@ -35,7 +35,8 @@ void obey(const std::string& argument) {
   const std::size_t equals = argument.find('=');
   const std::string flag = argument.substr(0, equals);
   const std::string value = argument.substr(equals + 1);
-  for (const auto& group : {text_targets(), kube_targets(), file_targets(), http_targets()}) {
+  for (const auto& group :
+       {text_targets(), kube_targets(), file_targets(), http_targets(), client_targets()}) {
     for (const Target& target : group) {
       if (flag == "--write-seeds") write_seeds(target, std::filesystem::path{value} / target.name);
       if (flag == "--target" && value == target.name) chosen_target = target.run;

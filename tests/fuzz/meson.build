@@ -1,6 +1,7 @@
 # It needs clang: `./dev fuzz` builds it.
 executable(
   'fuzzer',
+  'client_targets.cpp',
   'file_targets.cpp',
   'http_targets.cpp',
   'kube_targets.cpp',

@@ -22,6 +22,7 @@ std::vector<Target> text_targets();
 std::vector<Target> kube_targets();
 std::vector<Target> file_targets();
 std::vector<Target> http_targets();
+std::vector<Target> client_targets();
 
 // A place for a file or a socket, which is removed when the fuzzer exits.
 std::string scratch_path(const char* name);
