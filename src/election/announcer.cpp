@@ -7,28 +7,31 @@
 
 namespace leasehold::election {
 
-void Announcer::review(const Now& now, const LeaseView& view, bool is_willing) {
-  is_willing_ = is_willing;
+void Announcer::review(const Now& now, const LeaseView& view, Stance stance) {
+  is_willing_ = stance == Stance::willing;
   if (view.ours()) error_.clear();
   if (!view.record()) return;
   const Record& record = *view.record();
   if (record.renewed != renewed_) note_renewal(now, record, view.short_duration());
   is_listed_ =
-      std::ranges::count(record.priorities, turn_.priority()) > 0 && (is_willing || is_listed_);
+      std::ranges::count(record.priorities, turn_.priority()) > 0 && (is_willing_ || is_listed_);
 
-  const bool outranks_holder = is_willing && view.held(now.boot) && is_leasehold(record.holder) &&
-                               record.holder_priority < turn_.priority();
-  // Each holder keeps the lead for the whole period, so that it can't flap.
-  const bool is_new_holder =
-      std::exchange(holders_seen_, view.holders_seen()) != view.holders_seen();
-  if (is_new_holder && std::exchange(asked_this_holder_, false)) ++vain_asks_;
-  if (!outranks_holder || is_new_holder) outranks_holder_since_ = kNever;
-  if (outranks_holder) outranks_holder_since_ = std::min(outranks_holder_since_, now.boot);
+  note_holder(now.boot, view, stance == Stance::leading);
 }
 
-void Announcer::note_leading(Instant now, bool is_leading) {
-  leading_since_ = is_leading ? std::min(leading_since_, now) : kNever;
-  if (leading_since_ <= now - settings_.take_over_after) vain_asks_ = 0;
+void Announcer::note_holder(Instant now, const LeaseView& view, bool is_leading) {
+  // Each holder keeps the lead for the whole period, so that it can't flap.
+  if (std::exchange(holders_seen_, view.holders_seen()) != view.holders_seen()) {
+    outranks_holder_since_ = content_since_ = kNever;
+    if (std::exchange(asked_this_holder_, false)) ++vain_asks_;
+  }
+  const bool follows = view.held(now) && !view.ours() && is_leasehold(view.record()->holder);
+  const bool outranks_holder = follows && view.record()->holder_priority < turn_.priority();
+  const bool is_content = is_leading || (follows && !outranks_holder);
+  outranks_holder_since_ =
+      outranks_holder && is_willing_ ? std::min(outranks_holder_since_, now) : kNever;
+  content_since_ = is_content ? std::min(content_since_, now) : kNever;
+  if (content_since_ <= now - settings_.take_over_after) vain_asks_ = 0;
 }
 
 // A write of ours makes a renewal that is on its way fail, which a slow holder can't afford. So we
@@ -62,14 +65,16 @@ void Announcer::send_if_due(Instant now, const LeaseView& view, Effects& effects
     return;
   }
   tried_version_ = view.version();
-  asked_this_holder_ = asked_this_holder_ || asks;
+  if (asks && !std::exchange(asked_this_holder_, true))
+    effects.notices.push_back({.kind = Notice::Kind::taking_over});
   is_in_flight_ = true;
+  // It asks for anyone, so that a higher follower goes first and the lead moves only once.
   effects.requests.push_back({.operation = Operation::announce,
                               .id = ++last_id_,
                               .deadline = now + settings_.request_timeout(),
                               .base = record,
                               .priorities = std::move(priorities),
-                              .handover_to = asks ? settings_.identity : ""});
+                              .handover_to = std::string{asks ? kAnyone : ""}});
 }
 
 void Announcer::make_way(Effects& effects) {
@@ -96,10 +101,8 @@ std::vector<Priority> Announcer::wanted_priorities(const Record& record) const {
 }
 
 bool Announcer::wants_handover(Instant now, const LeaseView& view) const {
-  // A higher follower gets to ask first, or the lead would move twice. A pod that gets the lead
-  // and can't keep it asks less and less often.
-  const Duration wait =
-      doubled(settings_.take_over_after, vain_asks_) * (1 + turn_.outranked_by(view));
+  // A pod that gets the lead and can't keep it asks less and less often.
+  const Duration wait = doubled(settings_.take_over_after, vain_asks_);
   return wait > 0s && outranks_holder_since_ <= now - wait && view.record()->handover_to.empty() &&
          !view.paused();
 }

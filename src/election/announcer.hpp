@@ -11,9 +11,9 @@ class Announcer {
  public:
   Announcer(const Settings& settings, const Turn& turn) : settings_(settings), turn_(turn) {}
 
-  // `is_willing`: we follow, would take the Lease if it were free, and could lead with it.
-  void review(const Now& now, const LeaseView& view, bool is_willing);
-  void note_leading(Instant now, bool is_leading);
+  // A willing pod follows, would take the Lease if it were free, and could lead with it.
+  enum class Stance : std::uint8_t { unwilling, willing, leading };
+  void review(const Now& now, const LeaseView& view, Stance stance);
   // Only while no other request is in flight. It makes way for the next.
   void send_if_due(Instant now, const LeaseView& view, Effects& effects);
   void make_way(Effects& effects);
@@ -23,6 +23,7 @@ class Announcer {
   [[nodiscard]] const std::string& error() const { return error_; }
 
  private:
+  void note_holder(Instant now, const LeaseView& view, bool is_leading);
   void note_renewal(const Now& now, const Record& record, Duration duration);
   [[nodiscard]] std::vector<Priority> wanted_priorities(const Record& record) const;
   [[nodiscard]] bool wants_handover(Instant now, const LeaseView& view) const;
@@ -34,8 +35,8 @@ class Announcer {
   std::uint64_t holders_seen_ = 0;
   Instant outranks_holder_since_ = kNever;
   bool asked_this_holder_ = false;
-  int vain_asks_ = 0;  // since we last had a term as long as --take-over-after
-  Instant leading_since_ = kNever;
+  Instant content_since_ = kNever;  // we lead, or a pod that is no lower holds the Lease
+  int vain_asks_ = 0;               // since we were last content for as long as --take-over-after
 
   WallTime renewed_;
   Instant renewal_seen_at_ = kLongAgo;

@@ -35,9 +35,11 @@ std::optional<Reason> Candidate::asked_to_leave() const {
   return is_asked_to_hand_over() ? std::optional{Reason::handover} : std::nullopt;
 }
 
-bool Candidate::is_willing_follower() const {
-  return !view().ours() && !tenure.drains() && !app.against_beginning(now) && readiness.is_fit() &&
-         !lease.is_too_slow();
+Announcer::Stance Candidate::stance() const {
+  if (tenure.leads()) return Announcer::Stance::leading;
+  const bool is_willing = !view().ours() && !tenure.drains() && !app.against_beginning(now) &&
+                          readiness.is_fit() && !lease.is_too_slow();
+  return is_willing ? Announcer::Stance::willing : Announcer::Stance::unwilling;
 }
 
 bool Candidate::must_retake() const { return view().wiped() && app.grants().any_open(); }

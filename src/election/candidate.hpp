@@ -37,8 +37,7 @@ struct Candidate {
   [[nodiscard]] bool is_asked_to_hand_over() const;
   // Why the Lease's annotations forbid us to lead, if they do.
   [[nodiscard]] std::optional<Reason> asked_to_leave() const;
-  // We follow, would take the Lease if it were free, and could lead with it.
-  [[nodiscard]] bool is_willing_follower() const;
+  [[nodiscard]] Announcer::Stance stance() const;
   // Only the record can tell a pod that starts later that our app has yet to stop.
   [[nodiscard]] bool must_retake() const;
   // The app may be at work under a live claim, which vouches could carry through an outage.

@@ -176,6 +176,7 @@ struct Notice {
     overdue,
     app_is_ending,
     abandoned,
+    taking_over,
     name_clash
   };
   Kind kind = Kind::term_began;

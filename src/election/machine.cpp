@@ -191,7 +191,8 @@ void Machine::review_unused_lease() {
     self_.tenure.in<Drain>()->resumable = self_.tenure.is_fresh_restart();
   } else if (const auto reason = self_.asked_to_leave()) {
     begin_drain(*reason);
-  } else if (self_.now < self_.view().settled_at() && self_.view().doubt() == Doubt::missing && self_.turn.outranked_by(self_.view()) > 0) {
+  } else if (self_.now < self_.view().settled_at() && self_.view().doubt() == Doubt::missing &&
+             self_.turn.outranked_by(self_.view()) > 0) {
     // Nobody could announce a priority before the Lease existed, and nobody leads yet.
     begin_drain(Reason::handover);
   }
@@ -246,8 +247,7 @@ void Machine::send_what_is_due(const Now& now) {
     send(now, Operation::admit);
   }
   self_.voucher.call_if_due(self_.now, self_.view(), effects_);
-  self_.announcer.note_leading(self_.now, self_.tenure.leads());
-  self_.announcer.review(now, self_.view(), self_.is_willing_follower());
+  self_.announcer.review(now, self_.view(), self_.stance());
   if (self_.lease.is_idle()) self_.announcer.send_if_due(self_.now, self_.view(), effects_);
 }
 

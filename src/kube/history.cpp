@@ -39,12 +39,11 @@ std::optional<election::Transition> last_transition_of(const Json& lease) {
 }
 
 std::vector<Change> history_of(const Json& lease) {
-  const std::string text = annotation(lease, kHistory);
-  if (text.empty()) return {};
   try {
-    const Json entries = parse_json(text);
+    const std::string text = annotation(lease, kHistory);
+    const Json fields = text.empty() ? Json{} : parse_json(text);
     std::vector<Change> history;
-    for (const Json& entry : list_field(entries, {})) {
+    for (const Json& entry : list_field(fields, {"changes"})) {
       if (history.size() == kLongestHistory) history.erase(history.begin());
       history.push_back(decode_change(entry));
     }
@@ -65,7 +64,7 @@ void record_change(Json& lease, const Change& change) {
   for (const Change& each : std::span{history}.last(std::min(history.size(), kLongestHistory))) {
     entries.push_back(encode_change(each));
   }
-  annotations[kHistory] = to_text(entries);
+  annotations[kHistory] = to_text(OrderedJson{{"changes", std::move(entries)}});
 }
 
 }  // namespace leasehold::kube

@@ -130,6 +130,7 @@ election::Record decode_lease(Json&& lease, const ObjectName& name) {
   if (record.uid.empty() || text_field(lease, {"metadata", "name"}) != name.name) {
     throw Error("the API server sent something other than the Lease {}", name.text());
   }
+  field(lease, {"metadata", "labels", kElectionLabel});  // throws unless we could set it
   keep_tracking_authors(lease);
   record.document = std::make_shared<const Json>(std::move(lease));
   return record;

@@ -35,11 +35,6 @@ void Narrator::narrate(const Coordinator::Step& step) {
   for (const auto& notice : step.effects.notices) tell_notice(step, notice);
   tell_role(step);
   tell_ride(step);
-  for (const election::Request& request : step.effects.requests) {
-    if (request.handover_to.empty()) continue;
-    log_.write(Level::info, "asking a holder of lower priority to hand over",
-               {{"holder", excerpt(step.after.role.name)}});
-  }
 }
 
 void Narrator::tell_notice(const Coordinator::Step& step, const election::Notice& notice) {
@@ -70,6 +65,10 @@ void Narrator::tell_notice(const Coordinator::Step& step, const election::Notice
       break;
     case Kind::abandoned:
       log_.write(Level::warn, "exiting without a release; the Lease will expire");
+      break;
+    case Kind::taking_over:
+      log_.write(Level::info, "asking a holder of lower priority to hand over",
+                 {{"holder", excerpt(step.after.role.name)}});
       break;
     case Kind::name_clash:
       log_.write(Level::warn,

@@ -18,7 +18,8 @@ def await_priorities(box, listed):
 
 
 def history(box):
-    return [(each["to"], each["reason"]) for each in json.loads(annotation(box, "history"))]
+    changes = json.loads(annotation(box, "history"))["changes"]
+    return [(each["to"], each["reason"]) for each in changes]
 
 
 @pytest.mark.core
@@ -82,7 +83,7 @@ def test_a_pause_outlasts_the_lease_and_holds_for_new_pods(box):
 
 def test_the_history_is_bounded_and_survives_being_spoilt(box):
     a = box.leader("a", "--retry-period=50ms")
-    box.annotate("leasehold/history", '{"not": "a list"}')
+    box.annotate("leasehold/history", '{"changes": "none"}')
     for count in range(1, 11):
         token = a.status()["token"]
         a.post("/stop")

@@ -52,6 +52,10 @@ void watch_is_the_same_however_it_is_cut(const std::string& input) {
 std::vector<Target> kube_targets() {
   Json released = parse_json(test::kLease);
   released["spec"].erase("holderIdentity");
+  Json annotated = released;
+  annotated["metadata"]["annotations"].update({{"leasehold/history", R"({"changes":[{"to":"a"}]})"},
+                                               {"leasehold/priorities", "9,5"},
+                                               {"leasehold/holder-priority", "-1 a_lh-1"}});
   Json exited = parse_json(test::kPod);
   exited["spec"]["containers"][0]["env"] =
       R"([{"name":"LEASEHOLD_URL","value":"http://127.0.0.1:4040"}])"_json;
@@ -60,7 +64,7 @@ std::vector<Target> kube_targets() {
     return fmt::format(R"({{"type":"{}","object":{}}})", type, test::kLease);
   };
   return {
-      {"lease", {test::kLease, to_text(released)}, lease_can_be_written_back},
+      {"lease", {test::kLease, to_text(released), to_text(annotated)}, lease_can_be_written_back},
       {"pod", {test::kPod, to_text(exited)}, app_never_both_runs_and_has_ended},
       {"watch",
        {event("MODIFIED"), event("BOOKMARK") + "\n" + event("DELETED"),

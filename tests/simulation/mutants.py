@@ -480,8 +480,8 @@ MUTANTS = [
     Mutant(
         "an equal follower does not take over",
         "announcer.cpp",
-        "record.holder_priority < turn_.priority()",
-        "record.holder_priority <= turn_.priority()",
+        "holder_priority < turn_.priority()",
+        "holder_priority <= turn_.priority()",
     ),
     Mutant(
         "an unready leader gives way",

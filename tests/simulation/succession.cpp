@@ -1,5 +1,7 @@
 #include "succession.hpp"
 
+#include <ranges>
+
 namespace leasehold::simulation {
 namespace {
 
@@ -42,7 +44,6 @@ Pod& await_next_term(Cluster& cluster, const char* otherwise, election::Token af
                       [=](const Sidecar& leader) { return leader.status().role.token > after; });
 }
 
-// The next pod to begin a term, even if it leads only for a moment.
 const Sidecar& hand_over(Cluster& cluster, const Pod& leader) {
   cluster.world.trace("", "HANDOVER");
   cluster.store.annotate("any");
@@ -70,9 +71,16 @@ void check_priorities(Cluster& cluster) {
     throw Violation("priority {} is not announced", best);
   // Behind a pod that has gone, the order rests on clocks that here run at very different rates.
   if (listed.front() > best) return;
-  if (const Sidecar& next = hand_over(cluster, leader); next.status().priority != best) {
-    throw Violation("{} goes before a pod with priority {}", next.name, best);
+  const std::size_t asked_at = cluster.store.history().size();
+  hand_over(cluster, leader);
+  // It may yet give way to the old leader, if it has to let the Lease settle.
+  for (const election::Seen& seen : cluster.store.history() | std::views::drop(asked_at)) {
+    if (seen.record->holder.empty() || seen.record->holder == leader.sidecar.settings.holder())
+      continue;
+    if (seen.record->holder_priority == best) return;
+    break;
   }
+  throw Violation("the Lease does not go to a pod with priority {}", best);
 }
 
 void check_readiness(Cluster& cluster) {
@@ -92,8 +100,11 @@ void check_readiness(Cluster& cluster) {
 }  // namespace
 
 void check_succession(Cluster& cluster) {
-  // The waits that give the order are in each pod's own retry periods.
-  if (cluster.mixed_durations || (!cluster.has_priorities && !cluster.minds_readiness)) return;
+  // The waits that give the order are in each pod's own retry periods. And where nobody can see who
+  // writes, a release may be doubted, so that whoever takes the Lease isn't the next to lead.
+  if (cluster.mixed_durations || !cluster.store.shows_authors ||
+      (!cluster.has_priorities && !cluster.minds_readiness))
+    return;
   cluster.world.run_for(kCalmingDurations * cluster.longest_duration);
   if (cluster.has_priorities) check_priorities(cluster);
   if (cluster.minds_readiness) check_readiness(cluster);

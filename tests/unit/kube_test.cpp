@@ -26,7 +26,7 @@ TEST_CASE("a write keeps all that is not ours, and carries its preconditions") {
     "metadata": {"name": "demo", "uid": "u1", "resourceVersion": "7",
       "labels": {"team": "net", "leasehold/election": "true"},
       "annotations": {"note": "kept", "leasehold/history":
-        "[{\"from\":\"a\",\"to\":\"b\\\"\",\"reason\":\"handover\",\"time\":\"1970-01-01T00:00:00.000000Z\"}]",
+        "{\"changes\":[{\"from\":\"a\",\"to\":\"b\\\"\",\"reason\":\"handover\",\"time\":\"1970-01-01T00:00:00.000000Z\"}]}",
         "leasehold/last-transition":
         "{\"from\":\"a\",\"to\":\"b\\\"\",\"reason\":\"handover\",\"time\":\"1970-01-01T00:00:00.000000Z\"}"}},
     "spec": {"holderIdentity": "b\"_lh-2", "leaseDurationSeconds": 15, "leaseTransitions": 5,

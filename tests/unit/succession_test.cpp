@@ -94,11 +94,11 @@ TEST_CASE("a higher pod takes over once it has been fit for long enough") {
   CHECK(scene.after(2s) == "a candidate:handover, b leader");
 }
 
-TEST_CASE("of two that would take over, only the higher does") {
+TEST_CASE("whoever asks, the lead moves once, to the highest") {
   Scene scene;
   scene.join("a");
   scene.join("b", {.priority = 1, .take_over_after = 1min});
-  scene.join("c", {.priority = 2, .take_over_after = 1min});
+  scene.join("c", {.priority = 2});
   CHECK(scene.after(10min) == "a candidate:handover, b candidate, c leader");
 }
 
