@@ -13,6 +13,7 @@ from pathlib import Path
 from harness import ROOT, ControlPlane
 
 from . import (
+    clients,
     fault_table,
     footprint,
     handovers,
@@ -23,6 +24,7 @@ from . import (
     report,
     ride_out,
     serving,
+    two_leaders,
 )
 from .faults import FAULTS
 from .rig import Rig, Series
@@ -36,6 +38,7 @@ BUSY: dict[str, Section] = {
     "crowd": handovers.crowd,
     "large-lease": handovers.large_lease,
     "killed-app": handovers.killed_app,
+    "clients": clients.measure,
     "first-reconcile": reconciles.first_reconcile,
     "memory": footprint.memory,
     "fence": serving.fence,
@@ -46,6 +49,7 @@ BUSY: dict[str, Section] = {
     "go-gate": serving.go_gate,
     "churn": footprint.churn,
     "admission-fence": handovers.admission_fence,
+    "two-leaders": two_leaders.measure,
     "faults": fault_table.measure,
 }
 # These mostly wait, and run side by side.

@@ -5,21 +5,22 @@ import time
 from collections.abc import Iterator
 
 from harness import BINARY, Call, Relay, Sandbox, Sidecar
+from harness.process import memory_kib
 
 from .handovers import pair, time_handovers
-from .peer import Peer
+from .peer_sidecar import PeerSidecar
 from .rig import DEFAULTS, Rig, Series, manual
 
 QUIET_SECONDS = 165  # a whole number of a follower's 55 s keep-alive reads
 
 
-def cpu_ms(sidecar: Sidecar) -> float:
+def cpu_ms(sidecar: Sidecar | PeerSidecar) -> float:
     process_clock = (~sidecar.process.pid << 3) | 2  # as clock_getcpuclockid makes it
     return 1000 * time.clock_gettime(process_clock)
 
 
-def resident_mb(sidecar: Sidecar) -> list[float]:
-    return [sidecar.memory_kib() * 1024 / 1e6]
+def resident_mb(sidecar: Sidecar | PeerSidecar) -> list[float]:
+    return [memory_kib(sidecar.process.pid) * 1024 / 1e6]
 
 
 def attach_app(box: Sandbox, sidecar: Sidecar, state: str) -> None:
@@ -40,18 +41,25 @@ def idle(rig: Rig) -> Series:
         attach_app(box, follower, "candidate")
         relay, peer_relay = box.relay(), peer_box.relay()
         box.sidecar("counted", timings=DEFAULTS, via=relay)
-        Peer(peer_box).leads_at()
-        Peer(peer_box, peer_relay)
+        measured: dict[str, Sidecar | PeerSidecar] = {
+            "leader": leader,
+            "follower": follower,
+            "peer leader": PeerSidecar(rig, peer_box, "a").leading(),
+            "peer follower": PeerSidecar(rig, peer_box, "b"),
+        }
+        PeerSidecar(rig, peer_box, "counted", peer_relay)
         time.sleep(2)
 
-        began, before = time.monotonic(), [cpu_ms(leader), cpu_ms(follower)]
+        began, before = time.monotonic(), {name: cpu_ms(each) for name, each in measured.items()}
         time.sleep(seconds)
-        return {
-            "leader cpu": [(cpu_ms(leader) - before[0]) * 60 / seconds],
-            "follower cpu": [(cpu_ms(follower) - before[1]) * 60 / seconds],
+        series = {
             "follower requests": requests_a_second(relay, began),
-            "peer requests": requests_a_second(peer_relay, began),
+            "peer follower requests": requests_a_second(peer_relay, began),
         }
+        for name, sidecar in measured.items():
+            series[f"{name} cpu"] = [(cpu_ms(sidecar) - before[name]) * 60 / seconds]
+            series[f"{name} memory"] = resident_mb(sidecar)
+        return series
 
 
 @contextlib.contextmanager
@@ -69,11 +77,10 @@ def memory(rig: Rig) -> Series:
         leader.post("/start")
         leader.grant()
         time.sleep(DEFAULTS.retry + 0.5)
-        series = {"memory": resident_mb(leader)}
         with long_polls(leader, 1024):
-            series["memory waiting"] = resident_mb(leader)
+            waiting = resident_mb(leader)
         time.sleep(rig.scaled(10))
-        return {**series, "memory afterwards": resident_mb(leader)}
+        return {"memory waiting": waiting, "memory afterwards": resident_mb(leader)}
 
 
 def churn(rig: Rig) -> Series:

@@ -8,10 +8,12 @@ from pathlib import Path
 from statistics import fmean
 
 from . import outages
+from .clients import CLIENTS
 from .fault_table import SIDES
 from .faults import FAULTS
 from .rig import Series, median, p99
 from .serving import ROUTES, WAYS
+from .two_leaders import CASES
 
 Row = Sequence[str]
 
@@ -93,21 +95,39 @@ def times(results: Series) -> Iterator[Row]:
 
 
 def footprint(results: Series) -> Iterator[Row]:
-    """An asterisk marks a separate measurement of a client-go sidecar."""
-    peer_requests = number(results.get("peer requests", [0])[0])
-    for name, label, peer in (
-        ("follower requests", "A follower's requests to the API server, per second", peer_requests),
-        ("leader cpu", "An idle leader's CPU time, in ms per minute", "27*"),
-        ("follower cpu", "An idle follower's CPU time, in ms per minute", "17*"),
-        ("memory", "A leader's resident memory, in MB", "23.5*"),
-        ("memory waiting", "Resident memory with 1,024 waiting requests, in MB", ""),
-        ("memory afterwards", "Resident memory 10 s after those requests have gone, in MB", ""),
-        ("churn first", "Resident memory after 1,000 handovers, in MB", ""),
-        ("churn last", "Resident memory after 10,000 handovers, in MB", ""),
+    for name, label in (
+        ("follower requests", "A follower's requests to the API server, per second"),
+        ("leader cpu", "An idle leader's CPU time, in ms per minute"),
+        ("follower cpu", "An idle follower's CPU time, in ms per minute"),
+        ("leader memory", "An idle leader's resident memory, in MB"),
+        ("memory waiting", "Resident memory with 1,024 waiting requests, in MB"),
+        ("memory afterwards", "Resident memory 10 s after those requests have gone, in MB"),
+        ("churn first", "Resident memory after 1,000 handovers, in MB"),
+        ("churn last", "Resident memory after 10,000 handovers, in MB"),
     ):
         if name in results:
-            (value,) = results[name]
-            yield [label, number(value), peer]
+            peer = results.get(f"peer {name}")
+            yield [label, number(results[name][0]), number(peer[0]) if peer else ""]
+
+
+def libraries(results: Series) -> Iterator[Row]:
+    for name, label in CLIENTS.items():
+        if f"client {name} handover" in results:
+            cells = []
+            for measure in ("handover", "killed"):
+                ours, go = results[f"client {name} {measure}"], results[f"client go {measure}"]
+                cells.append(spread(ours) + ("" if name == "go" else f"; {factor(ours, go)} Go's"))
+            yield [label, *cells]
+
+
+def overlaps(results: Series) -> Iterator[Row]:
+    def show(samples: list[float]) -> str:
+        runs = f"{sum(map(bool, samples))} of {len(samples)} runs"
+        return f"{runs}, for up to {max(samples):.1f} s" if any(samples) else runs
+
+    for case, label in CASES.items():
+        if f"two leaders {case} leasehold" in results:
+            yield [label, *(show(results[f"two leaders {case} {side}"]) for side in SIDES)]
 
 
 def fence(results: Series) -> Iterator[Row]:
@@ -115,6 +135,7 @@ def fence(results: Series) -> Iterator[Row]:
         ("bare", "A bare cpp-httplib handler"),
         ("yes", "The sidecar, answering yes"),
         ("no", "The sidecar, answering no"),
+        ("peer", "The client-go sidecar, answering yes"),
     ):
         if f"fence {name} rate" not in results:
             return
@@ -242,10 +263,6 @@ def markdown(results: Series) -> str:
             f"Measured on {machine()}. Times are medians.\n\n",
             table("Times", ["What is timed", "leasehold", "Compared with"], times(results)),
             table("Footprint", ["What is measured", "leasehold", "client-go"], footprint(results)),
-            "\\* These figures come from a separate measurement of a sidecar that was built on"
-            " client-go.\n\n"
-            if {"memory", "leader cpu"} & results.keys()
-            else "",
             table(
                 "`GET /fence` on 16 connections",
                 [
@@ -263,7 +280,9 @@ def markdown(results: Series) -> str:
                 routes(results),
                 "Each cell gives the median in µs, with the p99 in brackets.",
             ),
-            table("Clients", ["Call", "Time"], clients(results)),
+            table("Client libraries", ["Client", "A handover", "A killed app"], libraries(results)),
+            table("Commands and calls", ["Call", "Time"], clients(results)),
+            table("Two leaders at once", ["Fault", *SIDES], overlaps(results)),
             table(
                 "Riding out an outage",
                 ["What is measured", "leasehold with `--ride-out`", "Compared with"],

@@ -8,6 +8,7 @@ import statistics
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -51,11 +52,14 @@ class Rig:
 
     def __post_init__(self) -> None:
         self.began = time.monotonic()
+        self._building = threading.Lock()
         self.probe_binary = self.build_go(ROOT / "tests/bench/probe")
 
     def build_go(self, source: Path) -> Path:
         binary = self.directory / source.name
-        subprocess.run(["go", "build", "-o", binary, "."], cwd=source, check=True)
+        with self._building:
+            if not binary.exists():
+                subprocess.run(["go", "build", "-o", binary, "."], cwd=source, check=True)
         return binary
 
     def scaled(self, full: int) -> int:

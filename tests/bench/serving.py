@@ -1,6 +1,5 @@
 """How fast the sidecar answers, starts and exits, and what its clients add."""
 
-import contextlib
 import re
 import select
 import subprocess
@@ -10,6 +9,7 @@ from datetime import datetime
 from harness import BINARY, ROOT, Client, Sandbox, eventually, free_port
 
 from .footprint import long_polls
+from .peer_sidecar import PeerSidecar, answers
 from .rig import BARE_HANDLER, DEFAULTS, Rig, Series, manual
 
 ROUTES = [
@@ -26,21 +26,20 @@ WAYS = ["On an open TCP connection", "On a Unix socket", "On a new TCP connectio
 
 
 def fence(rig: Rig) -> Series:
-    with rig.box() as box:
+    with rig.box() as box, rig.box() as peer_box:
         leader = box.sidecar("a", timings=DEFAULTS)
         leader.grant()
         follower = box.sidecar("b", timings=DEFAULTS)
         port = free_port()
         bare = Client(f"http://127.0.0.1:{port}")
         box.spawn("bare", [BARE_HANDLER, str(port)])
-
-        def listening() -> bool:
-            with contextlib.suppress(OSError):
-                return bool(bare.get("/fence"))
-            return False
-
-        eventually(listening, "the bare handler")
-        servers = {"bare": (bare, 200), "yes": (leader, 200), "no": (follower, 409)}
+        eventually(lambda: answers(bare), "the bare handler")
+        servers: dict[str, tuple[Client, int]] = {
+            "bare": (bare, 200),
+            "yes": (leader, 200),
+            "no": (follower, 409),
+            "peer": (PeerSidecar(rig, peer_box, "a").leading(), 200),
+        }
         orders = {"method": "GET", "target": "/fence", "connections": 16, "milliseconds": 1000}
         series: Series = {}
         for _ in range(rig.scaled(5)):  # in turns, so that all see the same noise

@@ -108,3 +108,8 @@ def throughout(seconds: float, probe: Callable[[], object], what: str) -> None:
         if not probe():
             raise AssertionError(f"untrue after {elapsed:.2f} s: {what}")
         time.sleep(0.1)
+
+
+def memory_kib(pid: int, field: str = "VmRSS") -> int:
+    status = Path(f"/proc/{pid}/status").read_text()
+    return int(status.split(f"{field}:")[1].split()[0])

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from .api import Json
 from .client import Client
-from .process import PATIENCE, eventually, free_port, kill, spawn
+from .process import PATIENCE, eventually, free_port, kill, memory_kib, spawn
 
 ROOT = Path(__file__).resolve().parents[2]
 BINARY = Path(os.environ.get("TEST_BINARY", ROOT / "build/leasehold")).resolve()
@@ -126,8 +126,7 @@ class Sidecar(Client):
         return found[0]
 
     def memory_kib(self, field: str = "VmRSS") -> int:
-        status = Path(f"/proc/{self.process.pid}/status").read_text()
-        return int(status.split(f"{field}:")[1].split()[0])
+        return memory_kib(self.process.pid, field)
 
     def close(self) -> None:
         """Ends it in an orderly way, so that the exit path runs in every test."""
