@@ -134,14 +134,16 @@ def start(box, cluster):
 
 @pytest.fixture
 def lead(box, start):
-    """Starts an app that leads on the sidecar a, and a follower b."""
+    """Starts an app that leads on the sidecar a, and then a second sidecar, b."""
 
     def start_pair(client, body, *args, via=None, timings=None, **options):
         timing = {"timings": timings} if timings else {}
         a = box.sidecar("a", "--campaign=manual", via=via, **timing)
         app = start(client, a.url, body, *args, **options)
         app.wait_for("working")
-        return app, a, box.follower("b", **timing)
+        b = box.sidecar("b", **timing)
+        b.wait_until(lambda status: status["name"], "a holder")  # b itself, if the app has died
+        return app, a, b
 
     return start_pair
 
@@ -156,7 +158,7 @@ def test_work_that_goes_on_is_gone_before_another_pod_leads(box, lead, client, w
     assert not app.runs()
     # On a busy machine, the watchdog may come before an event loop that isn't blocked.
     assert app.wait() in (1, -signal.SIGKILL)
-    assert re.search("has ended|in work\n", app.output())
+    assert re.search("has ended|Timeout", app.output())
 
 
 @pytest.mark.parametrize(
@@ -357,12 +359,29 @@ def test_run_refuses_a_coroutine_function(box, start):
     assert "use run_async" in app.output()
 
 
+def test_a_pool_of_forked_workers_makes_way(box, lead):
+    body = """
+        import multiprocessing
+        with multiprocessing.get_context("fork").Pool(2) as pool:
+            pool.map_async(time.sleep, [600])
+            print("sum", sum(pool.map(abs, [-1, -2])))
+            term.sleep()"""
+    app, a, b = lead("python", body)
+    app.wait_for("sum 3")
+    box.annotate("leasehold/handover-to", "b")
+    b.wait_for(state="leader")
+    assert children_of(app.process.pid) == []
+    assert a.status()["state"] == "candidate"
+
+
 def test_a_child_of_the_work_dies_before_the_lease_is_released(box, lead):
     app, a, b = lead("python", "os.fork() or print('forked'); time.sleep(600)")
     app.wait_for("forked")
     (child,) = children_of(app.process.pid)
     os.kill(child, signal.SIGSTOP)
     try:
+        threads = list(Path(f"/proc/{child}/task").glob("*/status"))
+        eventually(lambda: all("(stopped)" in x.read_text() for x in threads), "the child to stop")
         app.process.kill()
         app.wait()
         a.stays(0.5, state="leader")
@@ -387,7 +406,8 @@ def test_a_child_shares_the_gate_and_its_exit_confirms_nothing(box, lead):
     app, a, b = lead("python", body)
     app.wait_for("forked")
     box.annotate("leasehold/handover-to", "b")
-    app.wait_for(f"child: 7\nchild: {-signal.SIGTERM}")
+    app.wait_for("child: 7")
+    app.wait_for(f"child: {-signal.SIGTERM}")
     a.stays(0.3, state="draining")
     (box.directory / "finish").touch()
     b.wait_for(state="leader")
