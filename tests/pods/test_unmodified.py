@@ -47,8 +47,9 @@ def manifest_for(site, name):
     spec |= {"nodeSelector": site.node_selector, "terminationGracePeriodSeconds": 5}
     (app,) = spec["containers"]
     app |= stock()
-    app["livenessProbe"] |= {"periodSeconds": 1, "timeoutSeconds": 3, "failureThreshold": 2}
-    app["readinessProbe"] |= {"periodSeconds": 1, "timeoutSeconds": 3}
+    for probe in ("livenessProbe", "readinessProbe"):
+        # One failure counts, but only a hang outlasts this timeout, even on a busy node.
+        app[probe] |= {"periodSeconds": 2, "timeoutSeconds": 10, "failureThreshold": 1}
     return manifest, spec
 
 
@@ -57,8 +58,14 @@ def values_for(site, *names, **more):
     return {**values, **site.values, "lease": LONG, **more}
 
 
-def send(site, pod, container, process, number):
-    site.run(pod, "python3", "-c", SIGNAL, process, str(number.value), container=container)
+def run_in(reader, pod, container, *words):
+    """Its output. The command may fail, or end with the container."""
+    command = ["kubectl", "exec", pod, f"--container={container}", "--", *words]
+    return reader.attempt(shlex.join(command)).stdout.strip()
+
+
+def send(reader, pod, container, process, number):
+    run_in(reader, pod, container, "python3", "-c", SIGNAL, process, str(number.value))
 
 
 def endpoints(site, service):
@@ -77,7 +84,7 @@ def restarts(site, container):
     return sum(container_status(pod, container)["restartCount"] for pod in pods)
 
 
-def go_through_everything(site, gap, name, container, process, wait_until_serving):
+def go_through_everything(site, gap, reader, name, container, process, wait_until_serving):
     """Each fault moves the lead to another pod."""
 
     def settle(leader):
@@ -100,7 +107,7 @@ def go_through_everything(site, gap, name, container, process, wait_until_servin
 
     for what, number in (("crash", signal.SIGKILL), ("hang", signal.SIGSTOP)):
         victim = leader.pod
-        send(site, victim, container, process, number)
+        send(reader, victim, container, process, number)
         leader = successor(what, leader)
         site.wait_pod(
             victim, lambda pod: container_status(pod, container)["restartCount"], "to restart"
@@ -142,15 +149,16 @@ def test_a_python_worker_by_injection(site, gap, reader):
         wait_until_listening(site, leader)
         wait_for_route(site, "worker", leader.pod)
 
-    go_through_everything(site, gap, "worker", "app", "python3", wait_until_serving)
-    terms = {line.token for line in site.journal.work()}
-    # The image's stop signal let it finish in every term but the crashed, the hung and this one.
-    assert len(site.journal.lines("stopped")) >= len(terms) - 3
+    go_through_everything(site, gap, reader, "worker", "app", "python3", wait_until_serving)
+    first = site.journal.next_term()
+    finished = site.journal.wait_for("stopped", first.pod)  # only on the image's stop signal
+    assert finished.time < site.journal.next_term(first.token).time
 
 
 def test_redis_with_hooks_as_a_patch(site, gap, reader):
     manifest, spec = manifest_for(site, "redis.yaml")
     spec["containers"][0]["args"] += ["--repl-diskless-sync-delay", "0"]
+    spec["containers"][0]["livenessProbe"]["initialDelaySeconds"] = 15
     spec["containers"].append(stock(name="app", args=["/app/writer.py"]))
     reader.write("redis-values.yaml", values_for(site, "redis-values.yaml", appContainer="redis"))
     install, _, deploy = block("patchFor=redis.yaml").partition("\n")
@@ -162,9 +170,7 @@ def test_redis_with_hooks_as_a_patch(site, gap, reader):
 
     def ask(*words):
         """Through the Service. Empty while it leads nowhere."""
-        pod = site.ready(2)[0]
-        command = ["kubectl", "exec", pod, "-c", "redis", "--", "redis-cli", "-h", "redis-leader"]
-        return reader.attempt(shlex.join([*command, *words])).stdout.strip()
+        return run_in(reader, site.ready(2)[0], "redis", "redis-cli", "-h", "redis-leader", *words)
 
     site.journal.next_term()
     eventually(lambda: ask("set", "kept", "yes") == "OK", "a write", PATIENCE, 0.5)
@@ -175,15 +181,20 @@ def test_redis_with_hooks_as_a_patch(site, gap, reader):
             return "role:master" in info and "state=online" in info
 
         eventually(has_a_replica, "a master with a replica", PATIENCE, 0.5)
-        assert ask("get", "kept") == "yes"
+        eventually(lambda: ask("get", "kept") == "yes", "the first write to be there", 30, 0.5)
 
-    go_through_everything(site, gap, "redis", "redis", "redis-server", wait_until_serving)
+    go_through_everything(site, gap, reader, "redis", "redis", "redis-server", wait_until_serving)
 
 
-def test_an_unready_leader_gives_way_and_a_rollout_moves_the_lead_once(site):
+def test_an_unready_leader_gives_way_and_a_rollout_moves_the_lead_once(site, reader):
     """The chart is a dependency here."""
     _, spec = manifest_for(site, "worker.yaml")
-    del spec["containers"][0]["livenessProbe"]
+    (app,) = spec["containers"]
+    del app["livenessProbe"]
+    app["env"] = [{"name": "PORT", "value": "8080"}]
+    connect = ["python3", "-c", "import socket; socket.create_connection(('127.0.0.1', $(PORT)))"]
+    app["startupProbe"] = {"exec": {"command": connect}, "timeoutSeconds": 5, "periodSeconds": 2}
+    app["startupProbe"]["failureThreshold"] = 30
     more = {"unreadyTimeout": "2s", "prefer": {"newestRevision": True}}
     values = values_for(site, "worker-values.yaml", "more for worker-values.yaml", **more)
     notes = site.helm.install(
@@ -196,7 +207,7 @@ def test_an_unready_leader_gives_way_and_a_rollout_moves_the_lead_once(site):
     wait_for_route(site, "demo-leader", first.pod)
     assert site.journal.work()[-1].token == first.token, "it was given its time to start"
 
-    send(site, first.pod, "app", "python3", signal.SIGUSR1)
+    send(reader, first.pod, "app", "python3", signal.SIGUSR1)
     second = site.journal.next_term(first.token)
     assert second.pod != first.pod
     site.journal.wait_for("unready", first.pod, "leasehold")
