@@ -100,30 +100,33 @@ bool GrpcHealthCall::receive(std::string_view bytes) {
     const std::size_t size = number_in(unread_.substr(0, 3));
     if (size > kLargestFrame) throw Error("the reply is not HTTP/2 without TLS");
     if (unread_.size() < kFrameHead + size) break;
-    const auto type = static_cast<FrameType>(unread_[3]);
-    const std::size_t flags = number_in(unread_.substr(4, 1));
-    const bool is_ours = number_in(unread_.substr(5, 4)) == kOurStream;
-    const std::string payload = unread_.substr(kFrameHead, size);
-    unread_.erase(0, kFrameHead + size);
-
-    if ((type == FrameType::settings || type == FrameType::ping) && (flags & kAck) == 0) {
-      output_ += frame(type, kAck, 0, type == FrameType::ping ? payload : "");
-    }
-    // A server that is shutting down may still answer the streams up to the one that it names.
-    if (type == FrameType::reset ||
-        (type == FrameType::go_away && number_in(payload.substr(0, 4)) < kOurStream)) {
-      throw Error("the server broke off the call");
-    }
-    if (!is_ours || (type != FrameType::data && type != FrameType::headers)) continue;
-    if (type == FrameType::data) {
-      answer_ += (flags & kPadded) == 0 ? std::string_view{payload} : without_padding(payload);
-    }
-    if ((flags & kEndStream) != 0 || answer_.size() > kLargestFrame) {
+    if (take_frame(std::string_view{unread_}.substr(0, kFrameHead + size))) {
       judge_answer();
       return true;
     }
+    unread_.erase(0, kFrameHead + size);
   }
   return false;
+}
+
+// True if it ends the answer.
+bool GrpcHealthCall::take_frame(std::string_view bytes) {
+  const auto type = static_cast<FrameType>(bytes[3]);
+  const std::size_t flags = number_in(bytes.substr(4, 1));
+  const bool is_ours = number_in(bytes.substr(5, 4)) == kOurStream;
+  const std::string_view payload = bytes.substr(kFrameHead);
+  if ((type == FrameType::settings || type == FrameType::ping) && (flags & kAck) == 0) {
+    output_ += frame(type, kAck, 0, type == FrameType::ping ? payload : "");
+  }
+  // A server that is shutting down may still answer the streams up to the one that it names.
+  if (type == FrameType::reset ||
+      (type == FrameType::go_away && number_in(payload.substr(0, 4)) < kOurStream)) {
+    throw Error("the server broke off the call");
+  }
+  if (!is_ours || (type != FrameType::data && type != FrameType::headers)) return false;
+  if (type == FrameType::data)
+    answer_ += (flags & kPadded) == 0 ? payload : without_padding(payload);
+  return (flags & kEndStream) != 0 || answer_.size() > kLargestFrame;
 }
 
 // The headers are not decoded. A call that fails has no message, which says enough.

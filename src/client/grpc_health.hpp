@@ -16,6 +16,7 @@ class GrpcHealthCall {
   bool receive(std::string_view bytes);
 
  private:
+  bool take_frame(std::string_view bytes);
   void judge_answer() const;
 
   std::string output_;

@@ -87,16 +87,29 @@ class Guardian {
     term.reset();
     if (outcome.command_has_ended) supervisor_.clear();
     exit_code_ = outcome.exit_code;
-    if (outcome.gives_way) candidacy.confirm_stop(candidacy.latest());
+    if (outcome.gives_way) give_way(candidacy, grant.token, grant_end);
     if (ran_out) await_reason(candidacy, grant_end);
+  }
+
+  // Waits to hear of it, or we would attach again, which tells the sidecar that we want to lead.
+  void give_way(Candidacy& candidacy, std::uint64_t token, Instant deadline) {
+    if (!candidacy.confirm_stop(candidacy.latest())) return;
+    await_end(candidacy, deadline, [&](const Reply& status) { return status.token != token; });
   }
 
   // We stop ahead of a grant's end. Confirming at once would hide from the record that it ran out.
   void await_reason(Candidacy& candidacy, Instant grant_end) {
     const Instant deadline = grant_end + kReasonDelay;
+    await_end(candidacy, deadline,
+              [&](const Reply& status) { return status.grant_end > deadline; });
+  }
+
+  // Until the sidecar says that we don't lead, or sends a grant that makes the wait pointless.
+  void await_end(Candidacy& candidacy, Instant deadline,
+                 const std::function<bool(const Reply&)>& is_new) {
     while (!must_end() && BootClock::now() < deadline) {
       const Reply status = candidacy.latest().status;
-      if (!status.leader || status.grant_end > deadline) break;
+      if (!status.leader || is_new(status)) break;
       supervisor_.wait(candidacy.news_fd(), deadline);
     }
   }

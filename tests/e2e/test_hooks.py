@@ -8,7 +8,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from harness import BINARY, FAST, eventually, throughout
+from harness import BINARY, FAST, Timings, eventually, throughout
 from harness.process import children_of
 
 SERVER = """
@@ -170,18 +170,18 @@ def test_a_lost_sidecar_costs_the_lead_but_not_the_server(box):
 
 
 def test_a_pod_whose_gain_hook_keeps_failing_gives_way(box):
-    first = box.leader("first")
-    (box.directory / "a.gain-fails").touch()
-    a, b = Pod(box, "a", "--gain-timeout=1s"), Pod(box, "b")
-    for pod in (a, b):
-        pod.sidecar.wait_for(state="candidate")
-    hand_over(box, "a")
-    a.wait_for(GAIN)
-    first.post("/stop?rejoin=false")
+    b = Pod(box, "b")
     b.wait_for(GAIN)
+    (box.directory / "a.gain-fails").touch()
+    long_turns = Timings(60, 45, 20)  # so that b goes first however slow the machine is
+    a = Pod(box, "a", "--gain-timeout=1s", timings=long_turns)
+    a.sidecar.wait_for(state="candidate")
+    hand_over(box, "a")
+    b.wait_for(GAIN, 2)
     first_event, *tries, last_event = a.events()
     assert (first_event, set(tries), last_event) == (START, {GAIN}, "lose:gain_failed")
     a.sidecar.wait_for(state="candidate")
+    assert "app_down" not in a.sidecar.log()
 
 
 @pytest.mark.parametrize("ends", [True, False])
