@@ -72,6 +72,7 @@ executable(
   main_source,
   client_sources,
   dependencies: [core_dep, cli11_dep],
+  link_with: operator_library,
   link_args: link_args,
   install: true,
 )

@@ -83,6 +83,7 @@ core = static_library(
   'kube/priorities.cpp',
   'kube/profile.cpp',
   'kube/ride_terms.cpp',
+  'kube/roster.cpp',
   'kube/watch.cpp',
   'peers/proof.cpp',
   'peers/protocol.cpp',
@@ -98,12 +99,31 @@ core = static_library(
   'sidecar/peer_link.cpp',
   'sidecar/pod_link.cpp',
   'sidecar/process.cpp',
+  'sidecar/registrar.cpp',
   'sidecar/request_pool.cpp',
   'sidecar/sidecar.cpp',
   'sidecar/state_dir.cpp',
   dependencies: core_deps,
 )
 core_dep = declare_dependency(link_with: core, include_directories: '.', dependencies: core_deps)
+
+operator_library = static_library(
+  'operator',
+  'operator/cluster.cpp',
+  'operator/describe.cpp',
+  'operator/election.cpp',
+  'operator/handover.cpp',
+  'operator/lease_feed.cpp',
+  'operator/list.cpp',
+  'operator/overview.cpp',
+  'operator/pause.cpp',
+  'operator/pods.cpp',
+  'operator/problems.cpp',
+  'operator/progress.cpp',
+  'operator/release.cpp',
+  'operator/terminal.cpp',
+  dependencies: core_dep,
+)
 
 client_sources = files(
   'client/candidacy.cpp',
@@ -122,4 +142,4 @@ client_sources = files(
   'client/supervisor.cpp',
   'client/term.cpp',
 )
-main_source = files('cli/client_commands.cpp', 'cli/main.cpp', 'cli/run_command.cpp')
+main_source = files('cli/client_commands.cpp', 'cli/completion.cpp', 'cli/main.cpp', 'cli/operator_commands.cpp', 'cli/run_command.cpp')

@@ -2,10 +2,13 @@
 
 #include <CLI/CLI.hpp>
 #include <csignal>
+#include <span>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "cli/client_commands.hpp"
+#include "cli/completion.hpp"
+#include "cli/operator_commands.hpp"
 #include "cli/run_command.hpp"
 
 namespace leasehold::cli {
@@ -16,7 +19,8 @@ constexpr int kBadUsage = 2;
 constexpr const char* kAbout =
     "leasehold elects one leader among an app's pods. It runs as a sidecar, holds a\n"
     "Kubernetes Lease for its pod, and tells the app over localhost HTTP whether it\n"
-    "may act. \"run\" starts the sidecar. The other commands talk to a running one.";
+    "may act. \"run\" starts the sidecar, and the commands beside it talk to a running\n"
+    "one. An operator's commands talk to the API server, as kubectl does.";
 constexpr const char* kExamples = R"(Examples:
   # Compete for the Lease "demo", with the credentials that kubectl uses
   leasehold run --lease demo
@@ -27,7 +31,18 @@ constexpr const char* kExamples = R"(Examples:
   # Run a program only while this pod leads
   leasehold exec -- ./controller
 
+  # From your own machine, see every election in the cluster
+  leasehold list -A
+
 Use "leasehold COMMAND --help" for a command's flags.)";
+
+// Under these names, the binary is a kubectl plugin and that plugin's completion.
+constexpr std::string_view kPluginName = "kubectl-leasehold";
+constexpr std::string_view kPluginCompleterName = "kubectl_complete-leasehold";
+constexpr const char* kAboutPlugin =
+    "Look at and steer the elections that leasehold sidecars hold.";
+constexpr const char* kPluginFooter =
+    R"(Use "kubectl leasehold COMMAND --help" for a command's flags.)";
 
 // Lays help out as kubectl does: each flag on a line, with its meaning below.
 class HelpFormatter final : public CLI::Formatter {
@@ -65,7 +80,10 @@ std::string explain_usage_error(const CLI::App& app, const CLI::ParseError& erro
 }
 
 int dispatch(int argc, char** argv) {
-  CLI::App app{kAbout, "leasehold"};
+  const std::span arguments{argv, static_cast<std::size_t>(argc)};
+  const std::string_view path = argc > 0 ? arguments.front() : "";
+  const bool is_plugin = path.ends_with(kPluginName) || path.ends_with(kPluginCompleterName);
+  CLI::App app{is_plugin ? kAboutPlugin : kAbout, is_plugin ? "kubectl leasehold" : "leasehold"};
   app.formatter(std::make_shared<HelpFormatter>());
   app.group("Commands");
   app.option_defaults()->group("Flags");
@@ -76,10 +94,21 @@ int dispatch(int argc, char** argv) {
   RunFlags flags;
   client::Options options;
   int exit_code = 0;
-  add_run(app, flags);
-  add_client_commands(app, options, exit_code);
+  operating::Options operator_options;
+  if (!is_plugin) {
+    add_run(app, flags);
+    add_client_commands(app, options, exit_code);
+  }
+  add_operator_commands(app, operator_options);
+  if (is_plugin) {
+    add_cluster_flags(app, operator_options);
+  } else {
+    add_completion(app);
+  }
   for (CLI::App* command : app.get_subcommands({})) command->get_help_ptr()->group("Flags");
-  app.footer(kExamples);
+  app.footer(is_plugin ? kPluginFooter : kExamples);
+  if (path.ends_with(kPluginCompleterName)) complete(app, arguments.subspan(1));
+  if (argc > 1 && arguments[1] == kCompleteCommand) complete(app, arguments.subspan(2));
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& shown) {

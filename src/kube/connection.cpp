@@ -37,9 +37,10 @@ std::string advice(int status, const StatusBody& body, std::string_view verb,
                    const ObjectName& object) {
   if (status == 401) return "it does not accept our credentials; renew the token or certificate";
   if (lacks_rights(status, body)) {
-    return fmt::format(R"(grant this account the verb "{}" on {} in namespace {} ({}))", verb,
-                       object.resource->plural, object.namespace_name,
-                       object.resource->advice_on_rights);
+    return fmt::format(
+        R"(grant this account the verb "{}" on {} in {} ({}))", verb, object.resource->plural,
+        object.namespace_name.empty() ? "every namespace" : "namespace " + object.namespace_name,
+        object.resource->advice_on_rights);
   }
   if (status == 404 && body.kind == "namespaces") return "create the namespace or pass --namespace";
 
@@ -59,6 +60,7 @@ std::string explain(const http::Response& response, std::string_view verb,
 }  // namespace
 
 std::string ObjectName::collection_path() const {
+  if (namespace_name.empty()) return fmt::format("{}/{}", resource->api_path, resource->plural);
   return fmt::format("{}/namespaces/{}/{}", resource->api_path, http::escape(namespace_name),
                      resource->plural);
 }

@@ -24,7 +24,7 @@ inline constexpr Resource kEvents{"/api/v1", "events", "or pass --events=false"}
 
 struct ObjectName {
   const Resource* resource = nullptr;
-  std::string namespace_name;
+  std::string namespace_name;  // empty for a list across all of them
   std::string name;
 
   [[nodiscard]] std::string collection_path() const;

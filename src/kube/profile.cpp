@@ -32,11 +32,18 @@ Profile in_cluster_profile(const std::string& directory) {
   return profile;
 }
 
+std::string usual_kubeconfig() { return environment("HOME") + "/.kube/config"; }
+
 }  // namespace
+
+void Origin::choose_as_kubectl(const std::string& kubeconfig) {
+  const bool is_chosen = !kubeconfig.empty() || !environment("KUBECONFIG").empty();
+  choose(is_chosen || !file_exists(usual_kubeconfig()) ? kubeconfig : usual_kubeconfig());
+}
 
 void Origin::choose(const std::string& kubeconfig) {
   const std::string listed = environment("KUBECONFIG");
-  const std::string usual = environment("HOME") + "/.kube/config";
+  const std::string usual = usual_kubeconfig();
   if (!kubeconfig.empty()) {
     kubeconfigs = {kubeconfig};
   } else if (!listed.empty()) {

@@ -53,6 +53,8 @@ struct Origin {
 
   // The given file, else $KUBECONFIG, else this cluster, else ~/.kube/config. Throws Error.
   void choose(const std::string& kubeconfig);
+  // The same, except that ~/.kube/config goes before this cluster.
+  void choose_as_kubectl(const std::string& kubeconfig);
   // Throws an Error that names the cause and the mend.
   [[nodiscard]] Profile load() const;
 };

@@ -88,6 +88,13 @@ void Watch::watch(std::uint64_t from) {
 }
 
 bool dispatch_watch_line(std::string_view line, const Watch::Handlers& handlers) {
+  return read_watch_line(line, [&](Json&& object, std::uint64_t version, bool is_deleted) {
+    if (is_deleted) object = nullptr;
+    handlers.on_object(std::move(object), version, true);
+  });
+}
+
+bool read_watch_line(std::string_view line, const ChangeHandler& on_change) {
   if (trim(line).empty()) return true;
   Json event = parse_json(line);
   const std::string type = text_field(event, {"type"});
@@ -97,10 +104,8 @@ bool dispatch_watch_line(std::string_view line, const Watch::Handlers& handlers)
     throw Error("the watch failed: {}", excerpt(text_field(object, {"message"})));
   }
   const std::uint64_t version = version_of(object);
-  if (type == "ADDED" || type == "MODIFIED") {
-    handlers.on_object(std::move(object), version, true);
-  } else if (type == "DELETED") {
-    handlers.on_object(nullptr, version, true);
+  if (type == "ADDED" || type == "MODIFIED" || type == "DELETED") {
+    on_change(std::move(object), version, type == "DELETED");
   } else if (type != "BOOKMARK") {
     throw Error("a watch event has the unknown type {}", quote(excerpt(type)));
   }

@@ -45,5 +45,8 @@ class Watch {
 
 // Hands on one line of a watch. False if the watch has fallen too far behind. Throws Error.
 bool dispatch_watch_line(std::string_view line, const Watch::Handlers& handlers);
+// The same for a watch on many objects, where it matters which one was deleted.
+using ChangeHandler = std::function<void(Json&& object, std::uint64_t version, bool is_deleted)>;
+bool read_watch_line(std::string_view line, const ChangeHandler& on_change);
 
 }  // namespace leasehold::kube

@@ -23,6 +23,7 @@
 #include "sidecar/peer_link.hpp"
 #include "sidecar/pod_link.hpp"
 #include "sidecar/process.hpp"
+#include "sidecar/registrar.hpp"
 #include "sidecar/state_dir.hpp"
 
 namespace leasehold::sidecar {
@@ -82,6 +83,7 @@ class Sidecar {
   std::optional<PodLink> pod_;
   std::optional<FenceKeeper> fence_;
   std::optional<EventSender> events_;
+  std::optional<Registrar> registrar_;
   bool signalled_ = false;
 };
 
@@ -127,6 +129,9 @@ void Sidecar::link_to_cluster(kube::Credentials& credentials) {
     blaming("--peer-listen", [&] { peers_.emplace(*address, settings, coordinator_, watchdog_); });
   }
   if (config_.events) events_.emplace(config_, credentials, log_);
+  if (auto roster = kube::roster_of(config_.lease)) {
+    registrar_.emplace(config_, std::move(*roster), credentials, coordinator_, formatter_, log_);
+  }
   if (settings.admission_fence)
     fence_.emplace(config_.lease, timing, credentials, coordinator_, log_);
   if (!config_.pod) return;
@@ -146,6 +151,7 @@ void Sidecar::start_threads() {
   abort_when_stuck(watchdog_, log_);
   if (events_) run_in_background([this] { events_->run(); });
   if (fence_) run_in_background([this] { fence_->run(); });
+  if (registrar_) run_in_background([this] { registrar_->run(); });
   if (pod_) pod_->start();
   if (peers_) peers_->start();
   // Last, so that a start that fails has taken no Lease.
@@ -187,6 +193,7 @@ void Sidecar::carry_out(const Coordinator::Step& step) {
   if (pod_ && step.effects.replace_watch) pod_->replace_watch();
   for (const auto& notice : step.effects.notices) metrics_.count_notice(notice);
   narrator_.narrate(step);
+  if (registrar_) registrar_->see(step);
 }
 
 void Sidecar::wake_waiters() const {
@@ -206,9 +213,12 @@ void Sidecar::on_signal(const ReceivedSignal& signal) {
 }
 
 void Sidecar::exit() {
+  const Instant unlisted_by = BootClock::now() + kFarewell;
+  if (registrar_) registrar_->leave();
   server_.await_answers(BootClock::now() + kFarewell);
   if (pod_) pod_->flush(BootClock::now() + kFarewell);
   if (events_) events_->flush(kFarewell);
+  if (registrar_) registrar_->flush(unlisted_by);
   log_.flush(kFarewell);
 #ifdef __SANITIZE_ADDRESS__
   __lsan_do_leak_check();  // _Exit skips it

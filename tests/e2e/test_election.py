@@ -80,8 +80,11 @@ def test_a_follower_takes_a_released_lease_from_its_watch(box):
     a = box.leader("a")
     relay = box.relay()
     b = box.follower("b", "--events=false", via=relay)
-    before = 3  # a read on one connection; a list and a watch on the other
-    eventually(lambda: len(relay.requests) == before, "the start-up requests")
+    eventually(lambda: sum(r.is_lease for r in relay.requests) == 3, "a read, a list and a watch")
+    eventually(lambda: any(r.is_roster for r in relay.requests), "it to list itself")
+    box.wait_for_renewals(2)
+    before = len(relay.requests)
+    assert sum(r.is_lease for r in relay.requests) == 3
     box.wait_for_renewals(4)
     assert len(relay.requests) == before, "a follower sends nothing in steady state"
 

@@ -88,4 +88,4 @@ def test_events_can_be_switched_off(box):
     relay = box.relay()
     box.leader("a", "--events=false", via=relay)
     box.wait_for_renewals(2)
-    assert all(request.is_lease for request in relay.requests)
+    assert all(request.is_lease or request.is_roster for request in relay.requests)

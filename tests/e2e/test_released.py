@@ -12,8 +12,9 @@ from pathlib import Path
 import pytest
 
 from chart.helm import Helm
-from harness import BINARY, FAST, eventually, throughout, tools
+from harness import BINARY, FAST, Timings, eventually, throughout, tools
 from harness.fence import Pod, fence_values
+from harness.operating import PATIENT, Operator, wait_for_entries
 from harness.riders import Rider, wait_for_deputies
 
 pytestmark = pytest.mark.released
@@ -210,3 +211,28 @@ def test_the_release_leaves_a_riding_leader_alone_and_takes_its_release(box):
     assert a.sidecar.wait_exit() == 0
     old.wait_for(leader=True)
     assert deputy.sidecar.wait_for(name="c")["rideOut"]["deputies"] == []
+
+
+def test_the_operators_commands_know_what_it_obeys(box):
+    operator = Operator(box)
+    timings = Timings(60, 45, 8)  # it leaves the Lease to the named pod for seconds
+    sidecar(box, "released", "old", timings=timings).wait_for(state="leader")
+    box.follower("new", timings=timings)
+    wait_for_entries(box, "new")
+    assert [item["holder"] for item in operator.json("list")["items"]] == ["old"]
+    assert "ignores a pause" in operator.problems()["older_holder"]
+    assert "old holds the Lease and ignores the pause" in operator.refusal("pause", "demo", PATIENT)
+    operator.succeeds("resume", "demo")
+
+    assert operator.json("handover", "demo", "--to=new", PATIENT)["to"] == "new"
+    assert "Warning: old may take part" in operator.run("pause", "demo", PATIENT).stderr
+
+
+def test_it_believes_a_forced_release(box):
+    a = box.leader("a")
+    old = sidecar(box, "released", "old")
+    old.wait_for(name="a")
+    wait_for_entries(box, "a")
+    a.kill()
+    Operator(box).succeeds("release", "demo", "--force", "--yes", "--wait=200ms")
+    old.wait_for(state="leader")

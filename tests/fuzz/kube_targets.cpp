@@ -5,6 +5,7 @@
 #include "../unit/samples.hpp"
 #include "http/lines.hpp"
 #include "kube/lease.hpp"
+#include "kube/roster.hpp"
 #include "target.hpp"
 
 namespace leasehold::fuzz {
@@ -47,6 +48,25 @@ void watch_is_the_same_however_it_is_cut(const std::string& input) {
   require(accepted([&] { return versions_in(stream, 1 + (input.size() % 37)); }) == whole);
 }
 
+Json roster_with(std::string_view identity, const std::string& entry) {
+  Json roster;
+  roster["metadata"]["annotations"][kube::key_of(identity)] = entry;
+  return roster;
+}
+
+void entry_is_pruned_or_can_be_written_back(const std::string& input) {
+  const Json roster = roster_with("a", input);
+  const auto entries = accepted([&] { return kube::entries_in(roster); });
+  require(entries.size() + accepted([&] { return kube::keys_to_prune(roster, nullptr); }).size() ==
+          1);
+  if (entries.empty()) throw Error("the entry is spoilt");
+  const std::string text = kube::encode_entry(entries.front());
+  const auto again = kube::entries_in(roster_with("a", text));
+  require(again.empty() ? text.size() > kube::kLongestEntry
+                        : again.front().round == entries.front().round &&
+                              again.front().retry_period == entries.front().retry_period);
+}
+
 }  // namespace
 
 std::vector<Target> kube_targets() {
@@ -63,8 +83,18 @@ std::vector<Target> kube_targets() {
   const auto event = [](const char* type) {
     return fmt::format(R"({{"type":"{}","object":{}}})", type, test::kLease);
   };
+  const kube::Entry entry{.identity = "a",
+                          .holder = "a_lh-1",
+                          .priority = -1,
+                          .fit = false,
+                          .state = "candidate",
+                          .hears_holder = true,
+                          .retry_period = 2s,
+                          .round = kube::round_of("now", 3),
+                          .seen = 17};
   return {
       {"lease", {test::kLease, to_text(released), to_text(annotated)}, lease_can_be_written_back},
+      {"entry", {kube::encode_entry(entry)}, entry_is_pruned_or_can_be_written_back},
       {"pod", {test::kPod, to_text(exited)}, app_never_both_runs_and_has_ended},
       {"watch",
        {event("MODIFIED"), event("BOOKMARK") + "\n" + event("DELETED"),

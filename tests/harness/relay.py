@@ -53,8 +53,13 @@ class Exchange:
         return parse_qs(urlsplit(self.path).query).get("watch") in (["true"], ["1"])
 
     @property
+    def is_roster(self) -> bool:
+        """It is about the list of candidates, which is a second Lease."""
+        return b".leasehold-candidates" in self.path.encode() + self.body
+
+    @property
     def is_lease(self) -> bool:
-        return "/leases" in self.path
+        return "/leases" in self.path and not self.is_roster
 
     @property
     def is_lease_write(self) -> bool:

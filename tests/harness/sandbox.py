@@ -16,7 +16,7 @@ from .process import PATIENCE, clean_env, eventually, free_port, kill, spawn
 from .relay import Relay
 from .sidecar import BINARY, ROOMY, Sidecar, Timings, assert_no_sanitizer_report
 
-LEASE_VERBS = ("get", "list", "watch", "create", "update")
+LEASE_VERBS = ("get", "list", "watch", "create", "update", "patch")
 RBAC = "rbac.authorization.k8s.io"
 
 
