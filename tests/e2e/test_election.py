@@ -6,6 +6,7 @@ import time
 import pytest
 
 from harness import FAST, ROOMY, Response, Timings, eventually
+from harness.operating import wait_for_entries
 
 
 @pytest.mark.core
@@ -81,8 +82,7 @@ def test_a_follower_takes_a_released_lease_from_its_watch(box):
     relay = box.relay()
     b = box.follower("b", "--events=false", via=relay)
     eventually(lambda: sum(r.is_lease for r in relay.requests) == 3, "a read, a list and a watch")
-    eventually(lambda: any(r.is_roster for r in relay.requests), "it to list itself")
-    box.wait_for_renewals(2)
+    wait_for_entries(box, "a", "b")
     before = len(relay.requests)
     assert sum(r.is_lease for r in relay.requests) == 3
     box.wait_for_renewals(4)

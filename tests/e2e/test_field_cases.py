@@ -229,7 +229,7 @@ def test_too_many_requests(box):
         refused = []
 
         def intercept(exchange):
-            if not exchange.is_watch and len(refused) < times:
+            if exchange.is_lease and not exchange.is_watch and len(refused) < times:
                 refused.append(exchange.time)
                 return Response.failure(429, "TooManyRequests", {"Retry-After": str(seconds)})
 

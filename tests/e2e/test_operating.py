@@ -151,7 +151,7 @@ def test_others_text_never_drives_the_terminal(box, operator):
     a.kill()
     box.write_lease(holderIdentity=f"{nasty}_lh-1")
     change = {"from": nasty, "to": nasty, "reason": nasty, "time": "9999-01-01T00:00:00Z"}
-    box.annotate("leasehold/history", json.dumps([change]))
+    box.annotate("leasehold/history", json.dumps({"changes": [change]}))
     box.annotate("leasehold/last-transition", json.dumps(change))
     box.annotate(HANDOVER, nasty)
     fields = ("identity", "node", "version", "state", "summary", "error")
