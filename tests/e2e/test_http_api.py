@@ -41,7 +41,7 @@ def test_the_root_answers_as_the_old_leader_elector_did(box):
 
 def test_status_is_not_a_grant(box):
     a = box.leader("a")
-    assert a.status().json.keys() == a.get("/leader").json.keys() | {"summary"}
+    assert a.status().json.keys() == a.get("/leader").json.keys() | {"summary", "priority"}
     a.post("/stop?rejoin=false")
     b = box.leader("b")
     assert b.status()["leader"]
