@@ -69,6 +69,7 @@ def test_the_rights_suffice_and_the_lease_outlives_the_release(box, release):
     second.grant()
     assert second.status()["error"] == ""
     eventually(lambda: box.admin.get(f"{box.core}/events")["items"], "an Event")
+    eventually(lambda: box.admin.find(f"{box.lease_path}.leasehold-candidates"), "the candidates")
 
     uid = box.lease()["metadata"]["uid"]
     release.uninstall()

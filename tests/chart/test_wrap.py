@@ -4,11 +4,13 @@ import copy
 import json
 import os
 import re
+import subprocess
 from pathlib import Path
 
 import pytest
 import yaml
 
+import harness
 from chart.admission import admitted, injected
 from chart.helm import CHART, WHOLE_POD, HelmError, only, variables
 from chart.page import Reader, block, printed
@@ -153,6 +155,13 @@ def test_probes_become_words(helm):
     )
     command = [f"exec.command={word}" for word in ("test", "$(A)", AWKWARD, "")]
     assert app["readinessProbe"] == probe("readiness", 7, "successThreshold=2", *command)
+
+
+def test_the_binary_takes_the_words_of_every_handler(helm, tmp_path):
+    (app,) = patch_for(helm, pod(PROBED | {"startupProbe": GRPC}), values_with(IMAGE))["containers"]
+    for kind in ("startup", "liveness", "readiness"):
+        words = [word for word in app[f"{kind}Probe"]["exec"]["command"][1:] if word != STATE]
+        subprocess.run([harness.BINARY, *words, f"--state-dir={tmp_path}"], check=True)
 
 
 def test_hooks_leave_the_probes_alone(helm):
