@@ -64,7 +64,7 @@ def test_the_service_reaches_only_the_leader(site):
     metrics = f"http://{site.journal.pods[first.pod]['status']['podIP']}:4041/metrics"
     assert 'leader_election_master_status{name="demo"} 1' in site.run(other, "app", "get", metrics)
 
-    site.run(first.pod, "leasehold", "stop")
+    site.run(first.pod, "leasehold", "stop", "--wait=1m")
     routes_to(other)
     reasons = {event["reason"] for event in site.get("events")["items"]}
     assert {"LeaderElected", "LeaderStopped"} <= reasons
