@@ -51,11 +51,13 @@ Author author_of(const Json& lease) {
   if (!is_tracked(lease)) return Author::unknown;
   const Json& writer = last_writer(lease);
   if (writer.is_null()) return Author::tool;
-  // A restore may bring the list back too.
-  const WallTime written = time_of_write(lease);
-  if (written < time_field(lease, {"metadata", "creationTimestamp"})) return Author::tool;
-
   const std::string holder = text_field(lease, {"spec", "holderIdentity"});
+  // A restore may bring the list back too. But the server notes the write that creates a Lease just
+  // before it stamps the creation, and a new second may begin in between.
+  const WallTime written = time_of_write(lease);
+  const Duration slack = holder.empty() ? 0s : 1s;
+  if (written + slack < time_field(lease, {"metadata", "creationTimestamp"})) return Author::tool;
+
   if (holder.empty()) return author_of_release(lease, writer);
   // It may also have changed only a label, or have come just before the renewal.
   const auto may_be_later_edit = [&](const Json& entry) {

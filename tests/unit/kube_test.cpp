@@ -101,6 +101,8 @@ TEST_CASE("a held record is leasehold's only if nothing else has written it sinc
   CHECK(author("{}", {renewal, entry("helm", {"leaseDurationSeconds"}, "2023-11-14T22:13:19Z")}) ==
         Author::leasehold);
   CHECK(author(R"({"metadata":{"creationTimestamp":"2023-11-14T22:13:21Z"}})",
+               {wrote_all("leasehold")}) == Author::leasehold);
+  CHECK(author(R"({"metadata":{"creationTimestamp":"2023-11-14T22:13:22Z"}})",
                {wrote_all("leasehold")}) == Author::tool);
   CHECK(author(R"({"spec":{"holderIdentity":"node_1"}})", {wrote_all("app")}) == Author::unknown);
 }
@@ -108,6 +110,8 @@ TEST_CASE("a held record is leasehold's only if nothing else has written it sinc
 TEST_CASE("a release is an elector's only if it wrote all of it, in its own way") {
   constexpr const char* kReleased = R"({"spec":{"holderIdentity":""}})";
   CHECK(author(kReleased, {wrote_all("leasehold")}) == Author::leasehold);
+  CHECK(author(R"({"metadata":{"creationTimestamp":"2023-11-14T22:13:21Z"},"spec":{"holderIdentity":""}})",
+               {wrote_all("leasehold")}) == Author::tool);
   CHECK(author(kReleased, {wrote_all("kubectl-replace")}) == Author::tool);
   CHECK(author(kReleased, {entry("leasehold", {"renewTime", "leaseDurationSeconds"})}) ==
         Author::tool);

@@ -14,7 +14,7 @@ election::PodSeen pod_is(bool ready, Duration time_to_start = 0s) {
   return {{.app_runs = true, .ready = ready, .time_to_start = time_to_start}};
 }
 
-const election::Settings kMindsReadiness{.watches_pod = true, .unready_timeout = 10s};
+election::Settings minding_readiness() { return {.watches_pod = true, .unready_timeout = 10s}; }
 
 TEST_CASE("the highest priority gets a free Lease at once, and the next covers for it") {
   Scene scene;
@@ -130,7 +130,7 @@ TEST_CASE("a pause drains the leader and keeps everyone out, and the order holds
 
 TEST_CASE("a leader that stays unready gives way, and is then the last resort") {
   Scene scene;
-  scene.join("a", kMindsReadiness);
+  scene.join("a", minding_readiness());
   scene.send("a", pod_is(true));
   scene.join("b");
   scene.after(1min);
@@ -151,7 +151,7 @@ TEST_CASE("a leader that stays unready gives way, and is then the last resort") 
 
 TEST_CASE("an app that is ready only as leader gets its time to start, and more on each try") {
   Scene scene;
-  scene.join("a", kMindsReadiness);
+  scene.join("a", minding_readiness());
   scene.send("a", pod_is(false, 50s));
   CHECK(scene.after(500ms) == "a leader");
   CHECK(scene.after(59s) == "a leader");
@@ -167,7 +167,7 @@ TEST_CASE("an app that is ready only as leader gets its time to start, and more 
 TEST_CASE("a ready follower goes before an unready one of higher priority") {
   Scene scene;
   scene.join("a");
-  election::Settings higher = kMindsReadiness;
+  election::Settings higher = minding_readiness();
   higher.priority = 9;
   scene.join("b", higher);
   scene.send("b", pod_is(false));
