@@ -48,7 +48,7 @@ constexpr const char* kPluginFooter =
 class HelpFormatter final : public CLI::Formatter {
  public:
   HelpFormatter() {
-    column_width(10);
+    column_width(14);
     enable_footer_formatting(false);
     enable_description_formatting(false);
     label("OPTIONS", "flags");

@@ -173,7 +173,8 @@ void call_roll(Cluster& cluster, Election& election, Duration wait, std::string_
     if (election.is_present(entry)) awaited.push_back(entry.identity);
   }
   if (!wanted.empty()) awaited.emplace_back(wanted);
-  if (election::is_leasehold(election.lease.holder) && !election.has_older_holder()) {
+  if (election::is_leasehold(election.lease.holder) && !election.has_older_holder() &&
+      election.holder_entry() == nullptr) {
     awaited.push_back(election.holder());
   }
 

@@ -100,7 +100,15 @@ class Handover {
 
   void run() {
     ask();
-    await_taker();
+    try {
+      await_taker();
+    } catch (const Refusal&) {
+      throw;
+    } catch (const Error& error) {
+      throw Error(
+          "{}. The request may still stand; to withdraw it, remove the Lease's annotation {}",
+          error.what(), kube::kHandoverTo);
+    }
     await_leader();
     report();
   }

@@ -1,3 +1,4 @@
+#include <future>
 #include <map>
 #include <mutex>
 #include <nlohmann/json.hpp>
@@ -5,6 +6,7 @@
 
 #include "base/background.hpp"
 #include "base/backoff.hpp"
+#include "http/coding.hpp"
 #include "kube/lease.hpp"
 #include "operator/overview.hpp"
 #include "operator/terminal.hpp"
@@ -20,8 +22,15 @@ constexpr Duration kRedrawPeriod = 250ms;
 // The elections among some Leases. The last release's have no label, so all must be read.
 class Elections {
  public:
+  // The lists of candidates are half of the work, so they are read alongside. Returns the version
+  // from which a watch misses nothing.
   std::uint64_t load(Cluster& cluster) {
-    return cluster.list(cluster.leases(), "", [this](Json&& lease) { take(std::move(lease)); });
+    Elections rosters;
+    auto rosters_read = std::async(std::launch::async, [&] { return rosters.read(cluster, ""); });
+    const std::uint64_t version = read(cluster, "!");
+    const std::uint64_t rosters_version = rosters_read.get();
+    for (auto& [key, each] : rosters.by_key_) by_key_[key].entries = std::move(each.entries);
+    return std::min(version, rosters_version);
   }
 
   void take(Json&& lease, bool is_deleted = false) {
@@ -50,6 +59,12 @@ class Elections {
   }
 
  private:
+  std::uint64_t read(Cluster& cluster, std::string_view negation) {
+    const std::string selector = fmt::format("{}{}", negation, kube::kRosterLabel);
+    return cluster.list(cluster.leases(), "labelSelector=" + http::escape(selector),
+                        [this](Json&& lease) { take(std::move(lease)); });
+  }
+
   std::map<Key, Election> by_key_;
 };
 
@@ -168,7 +183,8 @@ class Follower {
 }  // namespace
 
 void list(Cluster& cluster, const Options& options) {
-  Elections elections;
+  // To free thousands of Leases would only delay the exit.
+  Elections& elections = *new Elections;
   const std::uint64_t version = elections.load(cluster);
   if (options.watch) print_changes(*new Follower{cluster, std::move(elections), version}, options);
 

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "base/duration.hpp"
@@ -22,6 +23,20 @@ void annotate_pause(Cluster& cluster, Election& election, const Json& value) {
       cluster.patch(election.name, annotation_patch(kube::kPaused, value)), election.name);
 }
 
+bool is_released(const election::Record& lease) {
+  return lease.holder.empty() && lease.duration == election::kReleasedDuration &&
+         lease.settling == 0s;
+}
+
+// For how long a pod may still lead if the Lease stays as it is. A tool may have emptied it.
+Duration longest_term(const Election& election) {
+  Duration longest = std::max(election.lease.duration, election.lease.settling);
+  if (!election.lease.holder.empty()) return longest;
+  for (const kube::Entry& entry : election.entries)
+    longest = std::max(longest, entry.lease_duration);
+  return longest;
+}
+
 // Until the holder has released the Lease or let it expire, and nobody else has taken it.
 void await_drain(Cluster& cluster, const Options& options, LeaseFeed& feed, Election& election) {
   const Instant deadline = BootClock::now() + options.timeout;
@@ -36,10 +51,9 @@ void await_drain(Cluster& cluster, const Options& options, LeaseFeed& feed, Elec
           "others; stop that pod, or resume",
           holder, election.has_foreign_holder() ? "is not leasehold" : "runs an older sidecar");
     }
-    const Instant quiet_at =
-        changed_at + (holder.empty() ? kTimeToShowItself : Duration{election.lease.duration});
-    const Instant wake_at =
-        holder.empty() ? quiet_at : std::min({quiet_at, deadline, progress.due_at()});
+    const bool is_over = is_released(election.lease);
+    const Instant quiet_at = changed_at + (is_over ? kTimeToShowItself : longest_term(election));
+    const Instant wake_at = is_over ? quiet_at : std::min({quiet_at, deadline, progress.due_at()});
     if (auto next = feed.next(election.lease.version, wake_at)) {
       if (next->lease.spec_digest != election.lease.spec_digest) changed_at = next->seen_at;
       election.lease = std::move(next->lease);
@@ -51,10 +65,11 @@ void await_drain(Cluster& cluster, const Options& options, LeaseFeed& feed, Elec
       if (is_quiet) return;
       changed_at = BootClock::now();
     }
-    if (election.lease.holder.empty()) continue;
+    if (is_released(election.lease)) continue;
     if (BootClock::now() >= deadline) {
-      throw Refusal("timed out after {}: {} still holds the Lease. The pause stands",
-                    format_duration(options.timeout), election.holder());
+      throw Refusal("timed out after {}: {} may still be at work. The pause stands",
+                    format_duration(options.timeout),
+                    election.lease.holder.empty() ? "an earlier leader" : election.holder());
     }
     progress.report_if_due();
   }

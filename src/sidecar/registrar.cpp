@@ -1,5 +1,7 @@
 #include "sidecar/registrar.hpp"
 
+#include <malloc.h>
+
 #include <algorithm>
 #include <nlohmann/json.hpp>
 #include <thread>
@@ -97,6 +99,8 @@ void Registrar::run() {
       note_failure(error);
     }
     connection_.close();
+    // The handshake and the list needed memory that an idle sidecar should not keep.
+    malloc_trim(0);
     std::this_thread::sleep_for(kBetweenEntries);
     lock.lock();
   }

@@ -287,6 +287,17 @@ def test_pause_waits_for_the_drain_and_holds_until_resume(box, operator):
     assert operator.succeeds("resume", "demo") == "demo is not paused.\n"
 
 
+@pytest.mark.parametrize("holder", ["dead", "wiped out"])
+def test_pause_waits_out_a_term_that_nobody_released(box, operator, holder):
+    a = box.leader("a", timings=FAST)
+    wait_for_entries(box, "a")
+    a.kill()
+    if holder == "wiped out":
+        box.write_lease(holderIdentity=None, leaseDurationSeconds=None)
+    assert "may still be at work" in operator.refusal("pause", "demo", "--timeout=10ms", BRIEF)
+    assert operator.json("pause", "demo", BRIEF)["state"] == "paused"
+
+
 def test_pause_names_a_pod_that_has_a_sidecar_but_no_entry(box, operator):
     box.allow("pods", ["list"], account="operator")
     for name, lease in (("a", "demo"), ("stranger", "demo"), ("neighbour", "other")):
@@ -359,9 +370,9 @@ def test_release_refuses_a_holder_that_its_deputy_still_hears(box, operator):
     a.sidecar.wait_for(state="leader")
     Rider(box, "b", timings=timings)
     wait_for_deputies(box, "b")
+    wait_for_entries(box, "a", "b")
     a.api.cut()
-    release = ("release", "demo", "--force", "--yes", "--wait=2s")
-    said = operator.refusal(*release)
+    said = operator.refusal("release", "demo", "--force", "--yes", "--wait=6s")
     assert "its deputy b still hears from it" in said
     assert box.holder() == "a"
 
