@@ -198,7 +198,7 @@ std::string advice_on_listing(const Election& election) {
   const auto roster = kube::roster_of(election.name);
   if (!roster) return "The Lease's name is too long for it to have a list of candidates.";
   return fmt::format(
-      "A sidecar lists itself only if it is newer than 0.1.0 and its account has the verb "
+      "An older sidecar never lists itself, and one of this version needs the verb "
       "\"patch\" on the Lease {}.",
       roster->text());
 }
