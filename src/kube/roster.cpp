@@ -160,22 +160,25 @@ std::vector<Entry> entries_in(const Json& roster) {
   return entries;
 }
 
-std::vector<std::string> keys_to_prune(const Json& roster, const Entry* writer) {
+std::vector<std::string> keys_to_prune(const Json& roster, const Entry& writer, bool sweeps) {
+  enum class Worth : std::uint8_t { outdated, own, current, leader };
   std::vector<std::string> keys;
-  std::multimap<election::Version, std::string> oldest_first;
+  std::multimap<Worth, std::string> least_first;
   for_each_entry(roster, [&](const std::string& key, const std::optional<Entry>& entry) {
     // One that has seen more than the writer may be a round ahead.
-    if (!entry ||
-        (writer != nullptr && entry->round != writer->round && entry->seen < writer->seen)) {
+    const bool is_outdated = entry && entry->round != writer.round && entry->seen < writer.seen;
+    if (!entry || (sweeps && is_outdated)) {
       keys.push_back(key);
-    } else {
-      // A leader writes rarely, but is the last one that we would miss.
-      const bool is_leader = entry->is(election::State::leader);
-      oldest_first.emplace(is_leader ? UINT64_MAX : entry->seen, key);
+      return;
     }
+    // A newcomer to a full list leaves it again, or a crowd would push each other out for ever.
+    Worth worth = entry->identity == writer.identity ? Worth::own : Worth::current;
+    if (is_outdated) worth = Worth::outdated;
+    if (entry->is(election::State::leader)) worth = Worth::leader;
+    least_first.emplace(worth, key);
   });
-  for (; oldest_first.size() > kMostEntries; oldest_first.erase(oldest_first.begin())) {
-    keys.push_back(oldest_first.begin()->second);
+  for (; least_first.size() > kMostEntries; least_first.erase(least_first.begin())) {
+    keys.push_back(least_first.begin()->second);
   }
   return keys;
 }

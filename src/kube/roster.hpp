@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <string>
 #include <vector>
@@ -13,8 +14,8 @@ namespace leasehold::kube {
 
 inline constexpr std::string_view kRosterSuffix = ".leasehold-candidates";
 inline constexpr const char* kRosterLabel = "leasehold/candidates";
-// So many of the longest entry fit in the 256 KiB that an object has for annotations.
-inline constexpr std::size_t kMostEntries = 128;
+// Each write costs the API server as much as the whole list, and a roll call makes every pod write.
+inline constexpr std::size_t kMostEntries = 64;
 inline constexpr std::size_t kLongestEntry = 1900;
 
 // What makes every sidecar write its entry again: an operator's roll call, or a new holder.
@@ -54,8 +55,12 @@ struct Entry {
   [[nodiscard]] bool is(election::State wanted) const { return state == name_of(wanted); }
 };
 
-// A sidecar tells of a change after between one and one and a half of these without another.
+// A sidecar tells of a change after so long without another.
 constexpr Duration quiet_time(Duration retry_period) { return 2 * retry_period; }
+// When all have to write, they take turns, since the API server repeats each write that collides.
+constexpr Duration time_for_turns(std::size_t entries) {
+  return 20ms * static_cast<int>(std::min(entries, kMostEntries));
+}
 
 // Nothing if the Lease's name leaves no room for the suffix.
 std::optional<ObjectName> roster_of(const ObjectName& lease);
@@ -63,9 +68,10 @@ std::string key_of(std::string_view identity);
 std::string encode_entry(const Entry& entry);
 // Sorted by identity. It skips what is spoilt.
 std::vector<Entry> entries_in(const Json& roster);
-// The keys of entries that are spoilt or too many, and with `writer` those that have missed its
-// round. A sidecar that has missed a round writes again if it lives, so none is lost for good.
-std::vector<std::string> keys_to_prune(const Json& roster, const Entry* writer);
+// The keys of entries that are spoilt or too many, and if it `sweeps` those that have missed the
+// writer's round. A sidecar that has missed a round writes again if it lives, so none is lost for
+// good.
+std::vector<std::string> keys_to_prune(const Json& roster, const Entry& writer, bool sweeps);
 
 // These make requests, and throw as Connection does. The first returns the whole roster.
 Json write_entry(const Entry& entry, const ObjectName& roster, const std::string& lease_uid,

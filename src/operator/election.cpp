@@ -100,16 +100,19 @@ const kube::Entry* Election::holder_entry() const {
 
 bool Election::is_present(const kube::Entry& entry) const {
   if (called_at != 0) return entry.seen >= called_at && entry.seen <= lease.version;
+  const Duration answer_time = kube::time_for_turns(entries.size()) + kAnswerTime;
   const kube::Round round = kube::round_of(lease.roll_call, lease.transitions);
   if (entry.round.roll_call != round.roll_call) {
     const WallTime called = parse_time(lease.roll_call).value_or(WallTime{});
-    if (std::chrono::abs(wall_now() - called) > kAnswerTime) return false;
+    if (std::chrono::abs(wall_now() - called) >
+        std::chrono::ceil<std::chrono::milliseconds>(answer_time))
+      return false;
   }
   // Both times are by the holder's clock.
   const auto held_for = std::chrono::floor<std::chrono::seconds>(lease.renewed - lease.acquired);
   return entry.round.transitions == round.transitions ||
-         held_for < std::chrono::ceil<std::chrono::seconds>(
-                        (kube::quiet_time(entry.retry_period) * 3 / 2) + kAnswerTime);
+         held_for < std::chrono::ceil<std::chrono::seconds>(kube::quiet_time(entry.retry_period) +
+                                                            answer_time);
 }
 
 std::string Election::obstacle(const kube::Entry& entry) const {
@@ -180,7 +183,7 @@ void call_roll(Cluster& cluster, Election& election, Duration wait, std::string_
 
   const election::Version called_at = kube::version_of(
       cluster.patch(election.name, annotation_patch(kube::kRollCall, format_time(wall_now()))));
-  const Instant deadline = BootClock::now() + wait;
+  const Instant deadline = BootClock::now() + kube::time_for_turns(election.entries.size()) + wait;
   const auto has_answered = [&](const std::string& identity) {
     const kube::Entry* entry = election.entry_of(identity);
     return entry != nullptr && entry->seen >= called_at;

@@ -50,7 +50,7 @@ Election read_election(Cluster& cluster, const std::string& name);
 Json annotation_patch(const char* key, const Json& value);
 
 // Has every live sidecar write its entry again, and reads the election anew. It returns once all
-// that are listed have answered, and `wanted` too, or after `wait`.
+// that are listed have answered, and `wanted` too, or `wait` after their turns.
 void call_roll(Cluster& cluster, Election& election, Duration wait, std::string_view wanted = {});
 
 // What to do about a sidecar that can't list itself.

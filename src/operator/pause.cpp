@@ -37,20 +37,24 @@ Duration longest_term(const Election& election) {
   return longest;
 }
 
+void check_pause_is_obeyed(const Election& election) {
+  const std::string holder = election.holder();
+  if (!election.lease.paused) throw Refusal("somebody has resumed the election");
+  if (election.has_foreign_holder() || election.has_older_holder()) {
+    throw Refusal(
+        "{} holds the Lease and ignores the pause, because it {}. The pause stands for the "
+        "others; stop that pod, or resume",
+        holder, election.has_foreign_holder() ? "is not leasehold" : "runs an older sidecar");
+  }
+}
+
 // Until the holder has released the Lease or let it expire, and nobody else has taken it.
 void await_drain(Cluster& cluster, const Options& options, LeaseFeed& feed, Election& election) {
   const Instant deadline = BootClock::now() + options.timeout;
   Progress progress{cluster, options};
   Instant changed_at = BootClock::now();
   while (true) {
-    const std::string holder = election.holder();
-    if (!election.lease.paused) throw Refusal("somebody has resumed the election");
-    if (election.has_foreign_holder() || election.has_older_holder()) {
-      throw Refusal(
-          "{} holds the Lease and ignores the pause, because it {}. The pause stands for the "
-          "others; stop that pod, or resume",
-          holder, election.has_foreign_holder() ? "is not leasehold" : "runs an older sidecar");
-    }
+    check_pause_is_obeyed(election);
     const bool is_over = is_released(election.lease);
     const Instant quiet_at = changed_at + (is_over ? kTimeToShowItself : longest_term(election));
     const Instant wake_at = is_over ? quiet_at : std::min({quiet_at, deadline, progress.due_at()});

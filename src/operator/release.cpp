@@ -39,7 +39,7 @@ Duration silence_so_far(const Election& election) {
 void check_unchanged(const Election& now, const election::Record& before) {
   if (now.lease.uid == before.uid && now.lease.spec_digest == before.spec_digest) return;
   if (now.lease.holder == before.holder) {
-    throw Refusal("{} is still renewing the Lease; use \"handover\" or \"pause\" to make it stop",
+    throw Refusal(R"({} is still renewing the Lease; use "handover" or "pause" to make it stop)",
                   now.holder());
   }
   throw Refusal("the Lease has changed hands meanwhile, so it was left alone");
@@ -48,7 +48,7 @@ void check_unchanged(const Election& now, const election::Record& before) {
 void check_holder_is_silent(const Election& election) {
   const kube::Entry* entry = election.holder_entry();
   if (entry == nullptr || !election.is_present(*entry)) return;
-  throw Refusal("{} is alive: it answered the roll call. Use \"handover\" or \"pause\" instead",
+  throw Refusal(R"({} is alive: it answered the roll call. Use "handover" or "pause" instead)",
                 election.holder());
 }
 

@@ -13,10 +13,13 @@ namespace {
 
 // Time enough for the next pod to take a Lease that we have just released, or for us to take it.
 constexpr Duration kHandoverTime = 50ms;
+constexpr Duration kLongestJoinDelay = 2s;
+// Those for whom the list has no room try again after the others, spread over this long.
+constexpr Duration kTimeForTheRest = 10s;
 // However fast somebody calls the roll.
 constexpr Duration kBetweenEntries = 20ms;
 constexpr Duration kLongestEntryBackoff = 5min;
-// The others have this long to answer a roll call, beyond their quiet times.
+// The others have this long to answer a roll call, beyond their quiet times and turns.
 constexpr Duration kTimeToAnswer = 3s;
 
 constexpr kube::Resource kRosters{kube::kLeases.api_path, kube::kLeases.plural,
@@ -36,7 +39,7 @@ Registrar::Registrar(const Config& config, kube::ObjectName roster, kube::Creden
       election_(election),
       formatter_(formatter),
       log_(log),
-      offset_(random_part_of(config.election.retry_period)),
+      offset_(random_part_of(std::min(config.election.retry_period, kLongestJoinDelay))),
       backoff_(config.election.retry_period, kLongestEntryBackoff) {}
 
 void Registrar::see(const Coordinator::Step& step) {
@@ -54,14 +57,15 @@ void Registrar::see(const Coordinator::Step& step) {
   if (!joins && !is_called && !has_changed) return;
 
   if (joins) {
-    write_at_ = step.now + kHandoverTime + std::min<Duration>(offset_ / 2, 1s);
+    write_at_ = step.now + kHandoverTime + offset_;
   } else if (is_called) {
-    write_at_ = step.now;
+    const bool holds = election::plain_name(lease.holder) == config_.election.identity;
+    write_at_ = std::min(write_at_, step.now + (holds ? 0s : turn_));
     is_refused_ = false;
   }
   if (has_changed) {
     changed_at_ = step.now;
-    quiet_at_ = step.now + kube::quiet_time(config_.election.retry_period) + offset_;
+    quiet_at_ = step.now + kube::quiet_time(config_.election.retry_period) + turn_;
   }
   if (status.role.state != facts_.state) state_since_ = wall_now();
   facts_ = {std::string{lease.uid},
@@ -159,12 +163,20 @@ void Registrar::write(bool sweeps) {
   const Json roster = write_entry(entry, roster_, lease_uid, connection_, deadline);
   may_be_listed_ = true;
 
-  const auto keys = kube::keys_to_prune(roster, sweeps ? &entry : nullptr);
-  if (!sweeps && entry.is(election::State::leader) && kube::keys_to_prune(roster, &entry) != keys) {
-    lock.lock();
-    sweep_at_ = BootClock::now() + kube::quiet_time(settings.retry_period) + kTimeToAnswer;
-    lock.unlock();
+  const auto entries = kube::entries_in(roster);
+  const auto own = std::ranges::find(entries, entry.identity, &kube::Entry::identity);
+  const auto keys = kube::keys_to_prune(roster, entry, sweeps);
+  const bool comes_back = !sweeps && entry.is(election::State::leader) &&
+                          kube::keys_to_prune(roster, entry, true) != keys;
+  lock.lock();
+  turn_ = std::ranges::count(keys, kube::key_of(entry.identity)) == 0
+              ? kube::time_for_turns(own - entries.begin())
+              : kube::time_for_turns(entries.size()) + random_part_of(kTimeForTheRest);
+  if (comes_back) {
+    sweep_at_ = BootClock::now() + kube::quiet_time(settings.retry_period) +
+                kube::time_for_turns(entries.size()) + kTimeToAnswer;
   }
+  lock.unlock();
   if (!keys.empty()) remove_entries(keys, roster_, kube::version_of(roster), connection_, deadline);
 }
 

@@ -12,7 +12,7 @@
 namespace leasehold::sidecar {
 
 // Keeps this pod's entry in the list of candidates, from its own thread and connection. It answers
-// a roll call at once. Any other change waits for a quiet moment, to stay out of a handover's way.
+// a roll call in its turn. Any other change waits for a quiet moment, out of a handover's way.
 class Registrar {
  public:
   Registrar(const Config& config, kube::ObjectName roster, kube::Credentials& credentials,
@@ -49,7 +49,7 @@ class Registrar {
   api::Election& election_;
   const api::StatusFormatter& formatter_;
   Log& log_;
-  const Duration offset_;  // up to a retry period, so that a crowd doesn't write at one instant
+  const Duration offset_;  // random, so that a crowd doesn't join at one instant
   Backoff backoff_;
   bool has_logged_refusal_ = false;
   bool may_be_listed_ = false;
@@ -59,6 +59,7 @@ class Registrar {
   Facts facts_;
   election::Version version_ = 0;
   WallTime state_since_ = wall_now();
+  Duration turn_{};  // by our place in the list when we last wrote
   Instant changed_at_ = kLongAgo;
   Instant write_at_ = kNever;
   Instant quiet_at_ = kNever;

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from harness import eventually
+from harness import Timings, eventually
 from harness.operating import (
     LEASES,
     PATIENT,
@@ -52,14 +52,24 @@ def test_a_new_term_clears_out_the_dead_without_an_operator(box):
 
 
 def test_a_joining_pod_cuts_the_list_to_its_limit(box):
-    box.leader("a")
+    timings = Timings(90, 75, 60)  # so that the leader's own sweep comes too late to help
+    box.leader("a", timings=timings)
     wait_for_entries(box, "a")
     dead = {entry_key(f"x{n}"): json.dumps({"identity": f"x{n}"}) for n in range(200)}
     spoilt = {entry_key("y"): json.dumps({"identity": "y", "priority": "high"})}
     box.admin.patch(roster_path(box), {"metadata": {"annotations": dead | spoilt}})
     box.follower("b")
-    eventually(lambda: len(entries(box)) <= 128, "the list to be cut")
+    eventually(lambda: len(entries(box)) <= 64, "the list to be cut")
     assert {"a", "b", "y"} & entries(box).keys() == {"a", "b"}
+
+    # Entries that are up to date keep their places.
+    alive = entries(box)["b"]
+    full = {entry_key(name): json.dumps(alive | {"identity": name}) for name in entries(box)}
+    box.admin.patch(roster_path(box), {"metadata": {"annotations": full}})
+    before, relay = entries(box).keys(), box.relay()
+    box.follower("c", via=relay)
+    eventually(lambda: sum(request.is_roster for request in relay.requests) >= 2, "c's visit")
+    wait_for_entries(box, *before)
 
 
 def test_a_list_that_hangs_costs_no_term_and_no_exit(box):

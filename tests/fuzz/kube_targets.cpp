@@ -57,7 +57,8 @@ Json roster_with(std::string_view identity, const std::string& entry) {
 void entry_is_pruned_or_can_be_written_back(const std::string& input) {
   const Json roster = roster_with("a", input);
   const auto entries = accepted([&] { return kube::entries_in(roster); });
-  require(entries.size() + accepted([&] { return kube::keys_to_prune(roster, nullptr); }).size() ==
+  require(entries.size() +
+              accepted([&] { return kube::keys_to_prune(roster, {}, false); }).size() ==
           1);
   if (entries.empty()) throw Error("the entry is spoilt");
   const std::string text = kube::encode_entry(entries.front());
