@@ -31,7 +31,8 @@ void Announcer::note_holder(Instant now, const LeaseView& view, bool is_leading)
   outranks_holder_since_ =
       outranks_holder && is_willing_ ? std::min(outranks_holder_since_, now) : kNever;
   content_since_ = is_content ? std::min(content_since_, now) : kNever;
-  if (content_since_ <= now - settings_.take_over_after) vain_asks_ = 0;
+  // Up to its last renewal, since a holder that has gone quiet leads nobody.
+  if (is_content && content_since_ + settings_.take_over_after <= renewal_seen_at_) vain_asks_ = 0;
 }
 
 // A write of ours makes a renewal that is on its way fail, which a slow holder can't afford. So we
