@@ -36,6 +36,9 @@ void add_run(CLI::App& app, RunFlags& flags) {
                "safe only if no pod has ever used a Lease of this name");
   lease.text("--identity", flags.identity, "NAME",
              "This pod's name in the election; by default $POD_NAME, or else the hostname");
+  lease.text("--node", flags.node, "NAME",
+             "This pod's node, for describe, and so that --ride-out can prefer the word of pods on "
+             "other nodes");
   lease.text("--kubeconfig", flags.kubeconfig, "FILE",
              "How to reach the Lease's cluster; by default the first of $KUBECONFIG, the pod's "
              "service account and ~/.kube/config");
@@ -83,8 +86,6 @@ void add_run(CLI::App& app, RunFlags& flags) {
                "The HOST:PORT on which the other pods call this one; required with --ride-out");
   outages.text("--peer-advertise", flags.peer_advertise, "ADDRESS",
                "The HOST:PORT that the other pods are told to call; by default --peer-listen");
-  outages.text("--node", flags.node, "NAME",
-               "This pod's node, so that the leader can prefer the word of pods on other nodes");
 
   const Group own{run, "The app"};
   own.text("--drain-timeout", flags.drain_timeout, "DURATION",

@@ -82,6 +82,7 @@ election::Settings settings_of(const RunFlags& flags) {
   const Duration deadline = duration_of("--renew-deadline", flags.renew_deadline);
   election::Settings settings{
       .identity = identity_of(flags.identity),
+      .node = flags.node,
       .mode = choice_of<Mode>("--ha-mode", flags.ha_mode, election::kModeNames),
       .manual = choice_of<bool>("--campaign", flags.campaign, {"auto", "manual"}),
       .watches_pod = !flags.pod.empty(),
@@ -161,11 +162,10 @@ void add_ride_out(const RunFlags& flags, sidecar::Config& config) {
         "other pods can't call {}; pass this pod's own address as --peer-advertise HOST:PORT",
         advertised.text());
   }
-  if (!flags.node.empty()) kube::check_object_name(flags.node, "--node");
   // So that one set of flags serves every mode.
   if (config.election.mode == Mode::disabled) return;
   config.peer_listen = listen;
-  config.election.ride_out = {.span = span, .address = advertised.text(), .node = flags.node};
+  config.election.ride_out = {.span = span, .address = advertised.text()};
 }
 
 }  // namespace
@@ -202,6 +202,7 @@ sidecar::Config check(const RunFlags& flags) {
         "add --auth-file to require a secret, or listen on localhost",
         config.listen.text());
   }
+  if (!flags.node.empty()) kube::check_object_name(flags.node, "--node");
   if (!flags.lease.empty()) kube::check_object_name(flags.lease, "--lease");
   if (!flags.namespace_name.empty()) kube::check_namespace(flags.namespace_name, "--namespace");
 

@@ -73,7 +73,7 @@ Duration Deputies::longest_gap() const {
 }
 
 bool Deputies::is_on_our_node(const Peer& peer) const {
-  return !peer.node.empty() && peer.node == settings_.ride_out.node;
+  return !peer.node.empty() && peer.node == settings_.node;
 }
 
 }  // namespace leasehold::election

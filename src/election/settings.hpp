@@ -35,13 +35,13 @@ struct RideOut {
   Duration span{};      // the longest outage; 0 is off
   std::string address;  // where peers reach us
   std::string key;      // random, and new in each process
-  std::string node;     // empty if unknown
 
   [[nodiscard]] bool is_on() const { return span > 0s; }
 };
 
 struct Settings {
   std::string identity;
+  std::string node;      // empty if unknown
   std::string suffix;    // tells apart two processes with one identity
   bool resumed = false;  // an earlier process used this suffix
   Memory memory;         // and left this

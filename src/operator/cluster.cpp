@@ -53,14 +53,20 @@ Json Cluster::get(const kube::ObjectName& object) {
   }
 }
 
-Json Cluster::patch(const kube::ObjectName& object, const Json& patch) {
+Json Cluster::patch(const kube::ObjectName& object, const Json& patch, std::string_view query) {
   const http::Request request{
       .method = "PATCH",
-      .target = fmt::format("{}?fieldManager={}", object.path(), kOperatorManager),
+      .target = fmt::format("{}?fieldManager={}{}", object.path(), kOperatorManager, query),
       .body = to_text(patch),
       .content_type =
           patch.is_array() ? "application/json-patch+json" : "application/merge-patch+json"};
   return parse_json(connection_.call("patch", object, request, deadline()).body);
+}
+
+Duration Cluster::time_patch(const kube::ObjectName& object, const Json& patch) {
+  const Instant began = BootClock::now();
+  this->patch(object, patch, "&dryRun=All");
+  return BootClock::now() - began;
 }
 
 std::uint64_t Cluster::list(const kube::ObjectName& collection, const std::string& query,

@@ -25,7 +25,9 @@ class Cluster {
   // Null if it is missing.
   Json get(const kube::ObjectName& object);
   // An object is a merge patch, and an array a JSON patch. Returns the result.
-  Json patch(const kube::ObjectName& object, const Json& patch);
+  Json patch(const kube::ObjectName& object, const Json& patch, std::string_view query = "");
+  // How long that patch takes, in a dry run.
+  Duration time_patch(const kube::ObjectName& object, const Json& patch);
   // Page by page, on a connection of its own. Returns the version from which to watch.
   std::uint64_t list(const kube::ObjectName& collection, const std::string& query,
                      const std::function<void(Json&& item)>& on_item);

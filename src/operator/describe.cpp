@@ -1,7 +1,9 @@
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "base/duration.hpp"
 #include "base/text.hpp"
+#include "kube/lease.hpp"
 #include "operator/overview.hpp"
 #include "operator/pods.hpp"
 #include "operator/problems.hpp"
@@ -10,6 +12,8 @@
 namespace leasehold::operating {
 namespace {
 
+constexpr Duration kSlowWrite = 2s;
+
 // A user who may read less, or only read, still gets what there is. The note says what is missing.
 Election read_what_we_may(Cluster& cluster, const Options& options, std::string& note) {
   Election election = read_lease(cluster, options.lease);
@@ -17,7 +21,14 @@ Election read_what_we_may(Cluster& cluster, const Options& options, std::string&
   try {
     election = read_election(cluster, options.lease);
     lack = "No roll call was held, so the candidates are as they last wrote, and may have died";
-    call_roll(cluster, election, options.wait);
+    // A roll call makes a renewal that is on its way fail. A slow holder has no time for another.
+    const Duration took = cluster.time_patch(election.name, annotation_patch(kube::kRollCall, "?"));
+    if (took <= std::max(options.wait, kSlowWrite)) {
+      call_roll(cluster, election, options.wait);
+    } else {
+      note = fmt::format("{}: a write takes {}, so one more could cost the leader its term", lack,
+                         roughly(took));
+    }
   } catch (const kube::ApiError& refusal) {
     if (refusal.status != 403) throw;
     note = fmt::format("{}: {}", lack, refusal.what());

@@ -13,17 +13,19 @@ namespace leasehold::operating {
 namespace {
 
 constexpr Duration kShortestSilence = 3s;
+constexpr Duration kSlowestRenewal = 10s;
 constexpr Duration kLookPeriod = 250ms;
 constexpr int kWriteAttempts = 5;
 
-// Long enough for a live holder to have renewed three times. A third of the duration is as good for
-// every usual choice of timings.
+// Long enough for a live holder to have renewed three times, or once on a slow API server. Half of
+// the duration is as good for every usual choice of timings.
 Duration silence_needed(const Election& election) {
   const kube::Entry* entry = election.holder_entry();
   const election::Record& lease = election.lease;
   const Duration stated = lease.ride ? lease.ride->short_duration : lease.duration;
-  const bool knows_period = entry != nullptr && entry->retry_period > 0s;
-  return knows_period ? 3 * entry->retry_period : stated / 3;
+  if (entry == nullptr || entry->retry_period == 0s) return stated / 2;
+  const Duration slow_renewal = std::min(entry->renew_deadline / 2, kSlowestRenewal);
+  return std::max(3 * entry->retry_period, entry->retry_period + slow_renewal);
 }
 
 // From the last renewal to our roll call, by the API server's clock, which shows whole seconds.

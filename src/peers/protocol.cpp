@@ -99,7 +99,7 @@ void answer_peer(const http::ServerRequest& request, http::Exchange& exchange,
 election::PeerReplied call_holder(const election::PeerCall& call,
                                   const election::Settings& settings,
                                   std::optional<http::Client>& client) {
-  const Message message{settings.holder(), settings.ride_out.node, random_name(kNonceLength),
+  const Message message{settings.holder(), settings.node, random_name(kNonceLength),
                         call.challenge ? challenge_text(*call.challenge) : ""};
   const std::string proof =
       proof_of(call.key, {"call", message.peer, message.node, message.nonce, message.challenge});

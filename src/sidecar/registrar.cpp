@@ -129,7 +129,7 @@ kube::Entry Registrar::own_entry() {
   entry.identity = settings.identity;
   entry.holder = settings.holder();
   entry.pod = config_.pod ? config_.pod->name.text() : "";
-  entry.node = settings.ride_out.node;
+  entry.node = settings.node;
   entry.version = LEASEHOLD_VERSION;
   entry.mode = election::kModeNames.at(static_cast<int>(settings.mode));
   entry.priority = status.priority;

@@ -17,6 +17,7 @@ from . import (
     fault_table,
     footprint,
     handovers,
+    operating,
     outages,
     peer,
     picture,
@@ -49,6 +50,7 @@ BUSY: dict[str, Section] = {
     "go-gate": serving.go_gate,
     "churn": footprint.churn,
     "admission-fence": handovers.admission_fence,
+    "operating": operating.measure,
     "two-leaders": two_leaders.measure,
     "faults": fault_table.measure,
 }

@@ -11,6 +11,7 @@ from . import outages
 from .clients import CLIENTS
 from .fault_table import SIDES
 from .faults import FAULTS
+from .operating import CROWD, LEASES
 from .rig import Series, median, p99
 from .serving import ROUTES, WAYS
 from .two_leaders import CASES
@@ -120,6 +121,21 @@ def libraries(results: Series) -> Iterator[Row]:
             yield [label, *cells]
 
 
+def operator(results: Series) -> Iterator[Row]:
+    rows = [
+        ("list few", "`list -A`, with one election"),
+        ("list many", f"`list -A`, with {LEASES:,} elections and their lists of candidates"),
+        *(
+            (f"{command} {size}", f"`{command}`, with {size} candidates")
+            for command in ("describe", "handover", "pause")
+            for size in (3, CROWD)
+        ),
+    ]
+    for name, label in rows:
+        if f"operator {name}" in results:
+            yield [label, spread(results[f"operator {name}"])]
+
+
 def overlaps(results: Series) -> Iterator[Row]:
     def show(samples: list[float]) -> str:
         runs = f"{sum(map(bool, samples))} of {len(samples)} runs"
@@ -164,6 +180,7 @@ def clients(results: Series) -> Iterator[Row]:
         ("check", "`leasehold check`"),
         ("start", "`leasehold start`"),
         ("stop", "`leasehold stop`, including the release"),
+        ("probe", "`leasehold probe`, while the command waits"),
         ("exec", "`leasehold exec -- true`, including taking and releasing the Lease"),
     ):
         if f"command {name}" in results:
@@ -282,6 +299,7 @@ def markdown(results: Series) -> str:
             ),
             table("Client libraries", ["Client", "A handover", "A killed app"], libraries(results)),
             table("Commands and calls", ["Call", "Time"], clients(results)),
+            table("The operator's commands", ["Command", "Time"], operator(results)),
             table("Two leaders at once", ["Fault", *SIDES], overlaps(results)),
             table(
                 "Riding out an outage",

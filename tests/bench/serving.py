@@ -131,6 +131,8 @@ def commands(rig: Rig) -> Series:
         measure("watch", line=True)
         measure("stop", before=lead)
         measure("exec", "--", "true")
+        probe = [BINARY, "probe", "liveness", f"--state-dir={box.directory}"]
+        series["command probe"] = rig.probe("command", argv=probe, rounds=rig.scaled(30))["time"]
     return series
 
 

@@ -7,6 +7,7 @@ import pty
 import re
 import signal
 import subprocess
+import time
 
 import pytest
 
@@ -25,7 +26,7 @@ from harness.riders import Rider, wait_for_deputies
 
 HANDOVER = "leasehold/handover-to"
 PATIENT_YIELD = Timings(60, 45, 8)  # the others leave the Lease to the named pod for seconds
-HOUR = Timings(3600, 45, 0.5)
+HOUR = Timings(3600, 6, 0.5)
 BRIEF = "--wait=200ms"
 
 
@@ -142,6 +143,19 @@ def test_a_reader_gets_the_stored_entries_and_is_told_so(box):
     denied = reader.run("pause", "demo")
     assert denied.returncode == 2
     assert 'grant this account the verb "patch"' in denied.stderr
+
+
+def test_describe_writes_nothing_while_writes_are_slow(box, operator):
+    box.leader("a")
+    wait_for_entries(box, "a")
+    relay = box.relay()
+    relay.intercept = lambda exchange: time.sleep(2.1) if exchange.method == "PATCH" else None
+    kubeconfig = box.kubeconfig(relay, box.admin.credentials)
+    flags = [f"--kubeconfig={kubeconfig}", f"--namespace={box.namespace}", BRIEF]
+    found = operator.json("describe", "demo", *flags)
+    assert "could cost the leader its term" in found["note"]
+    assert [each["identity"] for each in found["candidates"]] == ["a"]
+    assert "leasehold/roll-call" not in annotations(box)
 
 
 def test_others_text_never_drives_the_terminal(box, operator):

@@ -102,7 +102,8 @@ void Cluster::add_pod(std::size_t index) {
     habits.ready_only_as_leader = random.percent(30);
   }
   if (!some_do_not_ride || random.percent(70)) {
-    settings.ride_out = {.span = ride_out, .node = fmt::format("node{}", random.below(3))};
+    settings.ride_out.span = ride_out;
+    settings.node = fmt::format("node{}", random.below(3));
   }
   settings.validate();
   longest_duration = std::max(longest_duration, settings.lease_duration);

@@ -164,7 +164,7 @@ void Sidecar::call(const election::PeerCall& call) {
   deliver(clocks.when(call.deadline) - world_.now(),
           [finish, key = call.key] { finish({.key = key, .error = "timed out"}); });
   Sidecar& holder = *find_peer(call.address);
-  const election::Vouched vouch{settings.holder(), settings.ride_out.node,
+  const election::Vouched vouch{settings.holder(), settings.node,
                                 call.challenge.value_or(kLongAgo)};
   send_to(holder, [this, &holder, call, vouch, finish, process = process_] {
     const election::PeerReplied reply = holder.answer(call, vouch);

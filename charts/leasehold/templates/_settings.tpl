@@ -35,6 +35,7 @@
   "NAMESPACE" (include "leasehold.leaseNamespace" .)
   "ASSUME_NEW" (and $values.lease.assumeNew "true")
   "IDENTITY" (list $values.witness.clusterName $values.identity | compact | join "-")
+  "NODE" "$(NODE_NAME)"
   "LEASE_DURATION" $values.lease.duration
   "RENEW_DEADLINE" $values.lease.renewDeadline
   "RETRY_PERIOD" $values.lease.retryPeriod
@@ -70,7 +71,6 @@
 {{- /* The sidecar takes brackets around an address of either family. */}}
 {{- $_ = set $settings "PEER_LISTEN" (print "[$(POD_IP)]:" .) }}
 {{- $_ = set $settings "PEER_ADVERTISE" ($values.peers).advertise }}
-{{- $_ = set $settings "NODE" "$(NODE_NAME)" }}
 {{- end }}
 {{- if $values.witness.secretName }}
 {{- $_ := set $settings "KUBECONFIG" (print "/etc/leasehold/witness/" $values.witness.key) }}
