@@ -132,7 +132,7 @@ def test_edits_to_the_metadata_are_kept_and_end_no_term(box):
     assert a.grant()["token"] == token
     a.post("/stop?rejoin=false&wait=20s")
     metadata = box.lease()["metadata"]
-    assert metadata["labels"] == {"team": "net"}
+    assert metadata["labels"] == {"team": "net", "leasehold/election": "true"}
     assert metadata["annotations"]["note"] == 'é "19"\n'
 
 
