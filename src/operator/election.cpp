@@ -169,18 +169,8 @@ Json annotation_patch(const char* key, const Json& value) {
   return patch;
 }
 
-void call_roll(Cluster& cluster, Election& election, Duration wait, std::string_view wanted) {
-  election.called_at = 0;
-  std::vector<std::string> awaited;
-  for (const kube::Entry& entry : election.entries) {
-    if (election.is_present(entry)) awaited.push_back(entry.identity);
-  }
-  if (!wanted.empty()) awaited.emplace_back(wanted);
-  if (election::is_leasehold(election.lease.holder) && !election.has_older_holder() &&
-      election.holder_entry() == nullptr) {
-    awaited.push_back(election.holder());
-  }
-
+void call_and_await(Cluster& cluster, Election& election, Duration wait,
+                    const std::vector<std::string>& awaited) {
   const election::Version called_at = kube::version_of(
       cluster.patch(election.name, annotation_patch(kube::kRollCall, format_time(wall_now()))));
   const Instant deadline = BootClock::now() + kube::time_for_turns(election.entries.size()) + wait;
@@ -195,6 +185,20 @@ void call_roll(Cluster& cluster, Election& election, Duration wait, std::string_
   }
   election.lease = read_lease(cluster, election.name.name).lease;
   election.called_at = called_at;
+}
+
+void call_roll(Cluster& cluster, Election& election, Duration wait, std::string_view wanted) {
+  election.called_at = 0;
+  std::vector<std::string> awaited;
+  for (const kube::Entry& entry : election.entries) {
+    if (election.is_present(entry)) awaited.push_back(entry.identity);
+  }
+  if (!wanted.empty()) awaited.emplace_back(wanted);
+  if (election::is_leasehold(election.lease.holder) && !election.has_older_holder() &&
+      election.holder_entry() == nullptr) {
+    awaited.push_back(election.holder());
+  }
+  call_and_await(cluster, election, wait, awaited);
 }
 
 std::string advice_on_listing(const Election& election) {

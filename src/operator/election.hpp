@@ -52,6 +52,9 @@ Json annotation_patch(const char* key, const Json& value);
 // Has every live sidecar write its entry again, and reads the election anew. It returns once all
 // that are listed have answered, and `wanted` too, or `wait` after their turns.
 void call_roll(Cluster& cluster, Election& election, Duration wait, std::string_view wanted = {});
+// The same, but it returns once these pods have answered.
+void call_and_await(Cluster& cluster, Election& election, Duration wait,
+                    const std::vector<std::string>& awaited);
 
 // What to do about a sidecar that can't list itself.
 std::string advice_on_listing(const Election& election);

@@ -178,7 +178,7 @@ class Handover {
           led_at_ = seen_at_;
           return;
         }
-        call_roll(cluster_, election_, options_.wait, taker);
+        call_and_await(cluster_, election_, options_.wait, {taker});
         const kube::Entry* entry = election_.holder_entry();
         if (entry != nullptr && election_.is_present(*entry) && entry->is(State::leader)) {
           // Both times are by the successor's clock.
