@@ -50,12 +50,7 @@ def pair(box: Sandbox) -> list[Sidecar]:
 
 def handover(rig: Rig) -> Series:
     with rig.box() as box:
-        sidecars, rounds = pair(box), rig.scaled(500)
-        series = time_handovers(rig, box, sidecars, rounds, floor_at=rig.cluster.url)
-        ours = {key: box.lease()["metadata"][key] for key in ("labels", "annotations")}
-        box.admin.patch(f"{box.leases}/floor", {"metadata": ours})
-        again = time_handovers(rig, box, sidecars, rounds, floor_at=rig.cluster.url)
-        return series | named("annotated", again)
+        return time_handovers(rig, box, pair(box), rig.scaled(500), floor_at=rig.cluster.url)
 
 
 def distant_pair(box: Sandbox) -> tuple[Relay, list[Sidecar]]:

@@ -60,8 +60,6 @@ def times(results: Series) -> Iterator[Row]:
         yield from row(label, "handover", "peer handover", "client-go")
         label = "The same handover, compared with the floor"
     yield from row(label, "handover", "floor", "the floor")
-    label = "The same again, when the floor's Lease also carries leasehold's label and history"
-    yield from row(label, "annotated handover", "annotated floor", "that floor")
     for name, label in (
         ("distant", "a 20 ms round trip to the API server"),
         ("idled", "that round trip, after ten idle minutes"),

@@ -3,6 +3,7 @@ package main
 import (
 	"bufio"
 	"encoding/json"
+	"io"
 	"os/exec"
 	"syscall"
 	"time"
@@ -85,6 +86,7 @@ func command(orders processOrders) series {
 			process.Process.Signal(syscall.SIGTERM)
 			process.Wait()
 		} else {
+			must(io.Copy(io.Discard, output))
 			check(process.Wait())
 			results.add("time", time.Since(start))
 		}
