@@ -110,8 +110,10 @@ TEST_CASE("a held record is leasehold's only if nothing else has written it sinc
 TEST_CASE("a release is an elector's only if it wrote all of it, in its own way") {
   constexpr const char* kReleased = R"({"spec":{"holderIdentity":""}})";
   CHECK(author(kReleased, {wrote_all("leasehold")}) == Author::leasehold);
-  CHECK(author(R"({"metadata":{"creationTimestamp":"2023-11-14T22:13:21Z"},"spec":{"holderIdentity":""}})",
-               {wrote_all("leasehold")}) == Author::tool);
+  CHECK(
+      author(
+          R"({"metadata":{"creationTimestamp":"2023-11-14T22:13:21Z"},"spec":{"holderIdentity":""}})",
+          {wrote_all("leasehold")}) == Author::tool);
   CHECK(author(kReleased, {wrote_all("kubectl-replace")}) == Author::tool);
   CHECK(author(kReleased, {entry("leasehold", {"renewTime", "leaseDurationSeconds"})}) ==
         Author::tool);
