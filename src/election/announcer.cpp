@@ -43,8 +43,10 @@ void Announcer::note_renewal(const Now& now, const Record& record, Duration dura
       std::chrono::ceil<Duration>(settings_.retry_period * settings_.clock_spread());
   const bool is_brisk =
       now.boot <= renewal_seen_at_ + std::max(usual_gap + (lull / 2), duration / 4);
-  if (now.wall > record.renewed - lull && now.wall < record.renewed + lull) {
-    lull_until_ = now.boot + lull - std::max<Duration>(now.wall - record.renewed, 0s);
+  // Clamped first, since nanoseconds can't count to every date that a Lease can state.
+  const Duration age = std::clamp<std::chrono::microseconds>(now.wall - record.renewed, -24h, 24h);
+  if (std::chrono::abs(age) < lull) {
+    lull_until_ = now.boot + lull - std::max<Duration>(age, 0s);
   } else {
     lull_until_ = is_brisk ? now.boot + lull : kLongAgo;
   }

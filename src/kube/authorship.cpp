@@ -10,8 +10,8 @@ namespace {
 
 using election::Author;
 
-// The server's times are cut to whole seconds.
-constexpr Duration kFreshRelease = 1s;
+// The server's times are cut to whole seconds. Nanoseconds could not count to every date.
+constexpr std::chrono::seconds kFreshRelease{1};
 
 bool manages(const Json& entry, std::string_view spec_field) {
   return !field(entry, {"fieldsV1", "f:spec", spec_field}).is_null();
@@ -55,7 +55,7 @@ Author author_of(const Json& lease) {
   // A restore may bring the list back too. But the server notes the write that creates a Lease just
   // before it stamps the creation, and a new second may begin in between.
   const WallTime written = time_of_write(lease);
-  const Duration slack = holder.empty() ? 0s : 1s;
+  const std::chrono::seconds slack = holder.empty() ? 0s : 1s;
   if (written + slack < time_field(lease, {"metadata", "creationTimestamp"})) return Author::tool;
 
   if (holder.empty()) return author_of_release(lease, writer);

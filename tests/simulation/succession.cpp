@@ -53,13 +53,19 @@ const Sidecar& hand_over(Cluster& cluster, const Pod& leader) {
 }
 
 Pod& await_failback(Cluster& cluster) {
-  Pod& leader = await_leader(cluster, "a higher pod never takes over", [&](const Sidecar& each) {
-    return each.status().fit && each.status().priority >= best_follower(cluster, true);
-  });
-  const election::Token token = leader.sidecar.status().role.token;
-  cluster.world.run_for(kCalmingDurations * cluster.longest_duration);
-  if (leader.sidecar.status().role.token != token) throw Violation("the lead moves for no reason");
-  return leader;
+  // An app's late confirmation of its last term can end one that it has yet to hear of.
+  for (bool may_be_stopped = true;; may_be_stopped = false) {
+    Pod& leader = await_leader(cluster, "a higher pod never takes over", [&](const Sidecar& each) {
+      return each.status().fit && each.status().priority >= best_follower(cluster, true);
+    });
+    const election::Status& status = leader.sidecar.status();
+    const election::Token token = status.role.token;
+    cluster.world.run_for(kCalmingDurations * cluster.longest_duration);
+    if (status.role.token == token) return leader;
+    if (!may_be_stopped || status.last_ending != election::Reason::stop_requested) {
+      throw Violation("the lead moves for no reason");
+    }
+  }
 }
 
 void check_priorities(Cluster& cluster) {
