@@ -74,6 +74,15 @@ TEST_CASE("a follower leaves the Lease of a slow holder alone") {
   CHECK(scene.token("a") == token);
 }
 
+TEST_CASE("a renewal in a far-off year is not fresh") {
+  Scene scene;
+  scene.store.overwrite(
+      {.holder = "a_lh-1", .duration = 20s, .renewed = WallTime{24h * 365 * 7000}},
+      election::Author::leasehold);
+  CHECK(scene.join("b", {.priority = 1}) == "b candidate");
+  CHECK(scene.record().priorities.empty());
+}
+
 TEST_CASE("the first term on a new Lease goes to the highest priority") {
   Scene scene;
   scene.assume_new = false;
