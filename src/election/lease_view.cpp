@@ -165,13 +165,20 @@ void LeaseView::judge_long_wait(Instant now, const Seen& seen, Source source, bo
       ride_ && !ride_->deputies.empty() && !ours() && !names_us_deputy() && now < free_for_all_at_;
   if (may_ride_on && (is_in_doubt || !is_genuine)) long_wait_.impose(until);
   const bool is_edited = !is_genuine && record && is_leasehold(record->holder) && !record->ride;
-  if (is_in_doubt || is_edited) {
+  // A stranger's name may be a tool's, until it renews or releases as an elector does.
+  const bool was_stranger = record_ && !record_->holder.empty() && !is_leasehold(record_->holder);
+  const bool is_stranger = record && !record->holder.empty() && !is_leasehold(record->holder);
+  const bool is_same_stranger = is_stranger && was_stranger && record->holder == record_->holder;
+  if (is_in_doubt || is_edited || (is_stranger && !is_same_stranger)) {
     if (source == Source::reply) {
       long_wait_.impose_for_gap(until, version_,
                                 record ? std::optional{seen.version} : std::nullopt);
     } else if (!seen.is_next) {
       long_wait_.impose(until);
     }
+  } else if (was_stranger && !is_genuine &&
+             (is_same_stranger ? record->renewed > record_->renewed : released_)) {
+    long_wait_.lift();
   } else if (is_genuine) {
     // Neither would have been written while its holder was still in doubt.
     const bool is_release = released_ && ride_ && seen.is_next;

@@ -14,7 +14,7 @@ from pathlib import Path
 from simulation.mutants import MUTANTS, RULES, Mutant
 
 ROOT = Path(__file__).resolve().parents[2]
-SEEDS = 200_000
+SEEDS = 300_000
 # The election's own checks would stop most mutants before the simulation could show their harm.
 NO_INVARIANTS = """#include "election/invariants.hpp"
 void leasehold::election::check_invariants(const Candidate&, const Effects&) {}

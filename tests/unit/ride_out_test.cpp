@@ -133,6 +133,33 @@ TEST_CASE("a deputy that is no candidate spares the others the long wait after a
   CHECK(trio.after(3300ms) == "a gone, b stopped, c stopped, d leader");
 }
 
+TEST_CASE("a newcomer waits long for a stranger that it has never seen renew") {
+  Scene scene;
+  scene.assume_new = false;
+  const auto stranger_writes = [&](Operation operation, WallTime time) {
+    scene.store.serve({.operation = operation,
+                       .base = scene.store.current().record,
+                       .holder = operation == Operation::release ? "" : "stranger",
+                       .duration = 1s,
+                       .time = time},
+                      Author::unknown);
+  };
+  stranger_writes(Operation::acquire, WallTime{1h});
+  scene.join("a", riding());
+  SUBCASE("it stays silent") {
+    CHECK(scene.after(5min) == "a candidate");
+    CHECK(scene.after(3min) == "a leader");
+  }
+  SUBCASE("it renews") {
+    stranger_writes(Operation::renew, WallTime{2h});
+    CHECK(scene.after(4s) == "a leader");
+  }
+  SUBCASE("it releases") {
+    stranger_writes(Operation::release, WallTime{2h});
+    CHECK(scene.after(0s) == "a leader");
+  }
+}
+
 TEST_CASE("a vouch counts from its challenge, and only once") {
   const Settings settings = riding();
   Deputies deputies{settings};
