@@ -8,6 +8,14 @@ namespace {
 // People park a Lease by hand with a duration of years. That must not outlive the record.
 constexpr Duration kLongestHearsay = 10min;
 
+bool names_stranger(const std::optional<Record>& record) {
+  return record && !record->holder.empty() && !is_leasehold(record->holder);
+}
+
+bool has_same_holder(const std::optional<Record>& one, const std::optional<Record>& other) {
+  return one && other && one->holder == other->holder;
+}
+
 }  // namespace
 
 LeaseView::LeaseView(const Settings& settings)
@@ -166,26 +174,28 @@ void LeaseView::judge_long_wait(Instant now, const Seen& seen, Source source, bo
   if (may_ride_on && (is_in_doubt || !is_genuine)) long_wait_.impose(until);
   const bool is_edited = !is_genuine && record && is_leasehold(record->holder) && !record->ride;
   // A stranger's name may be a tool's, until it renews or releases as an elector does.
-  const bool was_stranger = record_ && !record_->holder.empty() && !is_leasehold(record_->holder);
-  const bool is_stranger = record && !record->holder.empty() && !is_leasehold(record->holder);
-  const bool is_same_stranger = is_stranger && was_stranger && record->holder == record_->holder;
-  if (is_in_doubt || is_edited || (is_stranger && !is_same_stranger)) {
+  const bool is_new_stranger = names_stranger(record) && !has_same_holder(record, record_);
+  if (is_in_doubt || is_edited || is_new_stranger) {
     if (source == Source::reply) {
       long_wait_.impose_for_gap(until, version_,
                                 record ? std::optional{seen.version} : std::nullopt);
     } else if (!seen.is_next) {
       long_wait_.impose(until);
     }
-  } else if (was_stranger && !is_genuine &&
-             (is_same_stranger ? record->renewed > record_->renewed : released_)) {
+  } else if (record && ends_long_wait(*record, seen.is_next)) {
     long_wait_.lift();
-  } else if (is_genuine) {
-    // Neither would have been written while its holder was still in doubt.
-    const bool is_release = released_ && ride_ && seen.is_next;
-    const bool is_renewal =
-        record->ride && record->settling == 0s && record->renewed > record->acquired;
-    if (is_release || (is_renewal && record->holder != self_)) long_wait_.lift();
   }
+}
+
+bool LeaseView::ends_long_wait(const Record& record, bool is_next) const {
+  if (record.author != Author::leasehold) {
+    if (!names_stranger(record_)) return false;
+    return record.holder == record_->holder ? record.renewed > record_->renewed : released_;
+  }
+  // Neither would have been written while its holder was still in doubt.
+  const bool is_release = released_ && ride_ && is_next;
+  const bool is_renewal = record.ride && record.settling == 0s && record.renewed > record.acquired;
+  return is_release || (is_renewal && record.holder != self_);
 }
 
 void LeaseView::adopt_ride_terms(Instant now, const Seen& seen, bool is_in_doubt) {
