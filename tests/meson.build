@@ -8,6 +8,7 @@ simulation = executable(
   'simulation/main.cpp',
   'simulation/neighbour.cpp',
   'simulation/pod.cpp',
+  'simulation/riding.cpp',
   'simulation/run.cpp',
   'simulation/sidecar.cpp',
   'simulation/succession.cpp',

@@ -216,6 +216,7 @@ bool LeaseClient::observe(Instant now, const Seen& seen, Effects& effects,
   const std::uint64_t holders = view_.holders_seen();
   const bool is_new_spec =
       seen.record && (!view_.record() || view_.record()->spec_digest != seen.record->spec_digest);
+  view_.rule_out_others(std::min(claim_.valid_until(), claim_.covered_until()));
   if (!view_.observe(now, seen, source)) return false;
   stale_reads_since_ = kNever;
   if (!was_held) watch_.excuse(now);

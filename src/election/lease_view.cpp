@@ -8,12 +8,9 @@ namespace {
 // People park a Lease by hand with a duration of years. That must not outlive the record.
 constexpr Duration kLongestHearsay = 10min;
 
-bool names_stranger(const std::optional<Record>& record) {
-  return record && !record->holder.empty() && !is_leasehold(record->holder);
-}
-
-bool has_same_holder(const std::optional<Record>& one, const std::optional<Record>& other) {
-  return one && other && one->holder == other->holder;
+bool is_renewal_of(const Record& record, const std::optional<Record>& before) {
+  return before && record.holder == before->holder && record.acquired == before->acquired &&
+         record.renewed > before->renewed;
 }
 
 }  // namespace
@@ -79,6 +76,8 @@ Instant LeaseView::settled_at() const {
 bool LeaseView::names_us_deputy() const {
   return ride_ && std::ranges::count(ride_->deputies, self_) > 0;
 }
+
+bool LeaseView::must_act_for_others() const { return was_insider_ && !owes_long_wait(); }
 
 Duration LeaseView::short_duration() const {
   if (ride_) return ride_->short_duration;
@@ -172,36 +171,37 @@ void LeaseView::judge_long_wait(Instant now, const Seen& seen, Source source, bo
   const bool may_ride_on =
       ride_ && !ride_->deputies.empty() && !ours() && !names_us_deputy() && now < free_for_all_at_;
   if (may_ride_on && (is_in_doubt || !is_genuine)) long_wait_.impose(until);
-  const bool is_edited = !is_genuine && record && is_leasehold(record->holder) && !record->ride;
-  // A stranger's name may be a tool's, until it renews or releases as an elector does.
-  const bool is_new_stranger = names_stranger(record) && !has_same_holder(record, record_);
-  if (is_in_doubt || is_edited || is_new_stranger) {
-    if (source == Source::reply) {
-      long_wait_.impose_for_gap(until, version_,
-                                record ? std::optional{seen.version} : std::nullopt);
-    } else if (!seen.is_next) {
-      long_wait_.impose(until);
+
+  // Since the version before, a holder that we never saw may have come and been wiped out.
+  const bool may_hide_term =
+      now >= others_ruled_out_until_ && (source == Source::reply || !seen.is_next);
+  if (is_in_doubt) {
+    if (!may_hide_term) return;
+    if (source == Source::watch) return long_wait_.impose(until);
+    long_wait_.impose_for_gap(until, version_, record ? std::optional{seen.version} : std::nullopt);
+  } else if (record && record->holder != self_) {
+    if (is_genuine) {
+      if (shows_settled_rider(*record, seen.is_next)) long_wait_.lift();
+    } else if (released_ || is_renewal_of(*record, record_)) {
+      long_wait_.trust_writer();
+    } else if (may_hide_term) {
+      long_wait_.suspect_writer(until);
     }
-  } else if (record && ends_long_wait(*record, seen.is_next)) {
-    long_wait_.lift();
   }
 }
 
-bool LeaseView::ends_long_wait(const Record& record, bool is_next) const {
-  if (record.author != Author::leasehold) {
-    if (!names_stranger(record_)) return false;
-    return record.holder == record_->holder ? record.renewed > record_->renewed : released_;
-  }
-  // Neither would have been written while its holder was still in doubt.
+// Neither would have been written while its holder was still in doubt.
+bool LeaseView::shows_settled_rider(const Record& record, bool is_next) const {
   const bool is_release = released_ && ride_ && is_next;
   const bool is_renewal = record.ride && record.settling == 0s && record.renewed > record.acquired;
-  return is_release || (is_renewal && record.holder != self_);
+  return is_release || is_renewal;
 }
 
 void LeaseView::adopt_ride_terms(Instant now, const Seen& seen, bool is_in_doubt) {
   const bool is_genuine = seen.record && seen.record->author == Author::leasehold;
   ride_ = is_genuine ? seen.record->ride : std::nullopt;
-  if (is_genuine || !is_in_doubt) was_deputy_ = names_us_deputy();
+  if (is_genuine || !is_in_doubt)
+    was_insider_ = ride_ && (seen.record->holder == self_ || names_us_deputy());
   if (!ride_ || ride_->deputies.empty()) return;
   // After a wipe, the long duration is left to `long_wait_`, which can be lifted.
   last_lifetime_ = ride_->short_duration;

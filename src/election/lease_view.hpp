@@ -20,6 +20,8 @@ class LeaseView {
   enum class Source : std::uint8_t { watch, reply };
   // False, changing nothing, if we already know something newer.
   bool observe(Instant now, const Seen& seen, Source source);
+  // Our own claim keeps every other pod from leading until then, whatever becomes of the Lease.
+  void rule_out_others(Instant until) { others_ruled_out_until_ = until; }
   // We vouch for the holder: as a deputy, we wait the short duration from now.
   void restart_clock(Instant now);
   // We are sending a write with this renewTime.
@@ -51,8 +53,8 @@ class LeaseView {
   // What the holder wrote about riding out. Nothing if we don't ride out ourselves.
   [[nodiscard]] const std::optional<RideTerms>& ride_terms() const { return ride_; }
   [[nodiscard]] bool names_us_deputy() const;
-  // As the last holder's deputy, we know that the Lease is free long before the others do.
-  [[nodiscard]] bool must_act_for_others() const { return was_deputy_; }
+  // As the last holder or its deputy, we know that the Lease is free long before the others do.
+  [[nodiscard]] bool must_act_for_others() const;
   [[nodiscard]] bool owes_long_wait() const { return long_wait_.until() > free_at_; }
   // For how long the holder's record stays fresh, which says how often it is renewed.
   [[nodiscard]] Duration short_duration() const;
@@ -67,7 +69,7 @@ class LeaseView {
   // True if it raises a doubt.
   bool judge(Instant now, const Seen& seen);
   void judge_long_wait(Instant now, const Seen& seen, Source source, bool is_in_doubt);
-  [[nodiscard]] bool ends_long_wait(const Record& record, bool is_next) const;
+  [[nodiscard]] bool shows_settled_rider(const Record& record, bool is_next) const;
   void adopt_ride_terms(Instant now, const Seen& seen, bool is_in_doubt);
   void judge_holder(Instant now, const Record& record, bool is_next);
   [[nodiscard]] bool is_our_write(const Record& record, bool is_next) const;
@@ -99,8 +101,9 @@ class LeaseView {
   Instant announced_doubt_ends_ = kLongAgo;  // by the latest record that we did not write
 
   std::optional<RideTerms> ride_;
-  bool was_deputy_ = false;
+  bool was_insider_ = false;  // we were the holder or a deputy
   Instant free_for_all_at_ = kNever;
+  Instant others_ruled_out_until_ = kLongAgo;
   LongWait long_wait_;
 };
 

@@ -15,10 +15,15 @@ class LongWait {
   // The wait is dropped if the watch shows that nobody held the Lease in between.
   void impose_for_gap(Instant until, Version after, std::optional<Version> landed_on);
   void follow_watch(const Seen& seen);
+  // The record is not leasehold's, so it may be a tool's until it is renewed or released.
+  void suspect_writer(Instant until) { suspicion_ends_ = until; }
+  void trust_writer() { suspicion_ends_ = kLongAgo; }
   // A holder that would have waited as long as we do has shown that it need not.
   void lift() { *this = {}; }
 
-  [[nodiscard]] Instant until() const { return std::max(until_, gap_ ? gap_->until : kLongAgo); }
+  [[nodiscard]] Instant until() const {
+    return std::max({until_, suspicion_ends_, gap_ ? gap_->until : kLongAgo});
+  }
 
  private:
   struct Gap {
@@ -28,6 +33,7 @@ class LongWait {
   };
 
   Instant until_ = kLongAgo;
+  Instant suspicion_ends_ = kLongAgo;
   std::optional<Gap> gap_;
 };
 

@@ -34,8 +34,9 @@ Instant Turn::comes_at(const LeaseView& view, Instant in_contact_since) const {
   Duration wait = place * count_above(stepped_down || !is_fit ? 0 : priority_, view);
   if (!is_fit) wait += place / 2;
   if (stepped_down) wait += place;
-  // A pod that knows more of a wiped Lease can spare everyone the long wait.
-  if (view.owes_long_wait() && !view.was_released()) wait += 3 * place;
+  // A pod that knows more of a wiped Lease can spare everyone the long wait. The holder finds out
+  // by its next renewal at the latest.
+  if (view.owes_long_wait() && !view.was_released()) wait += 4 * settings_.retry_period;
   if (readiness_.is_last_resort()) {
     wait += settings_.unready_timeout;
   } else if (priority_ != kStandbyPriority) {

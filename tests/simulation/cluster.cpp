@@ -150,30 +150,35 @@ void Cluster::spoil_peer_link(Pod& pod, Duration span, const PeerLink& link) {
   });
 }
 
-// Only within the stated limits: where durations differ, every candidate has seen the holder's; and
-// where nobody can see who writes, a tool doesn't replay a record and then its release.
-void Cluster::tamper(decltype(tools::Tool::apply) apply) {
-  const bool could_replay =
-      !store.shows_authors && store.is_tampered() && apply == tools::write_back;
-  if (has_client_go || could_replay) return;
+// Where durations differ, every candidate has seen the holder's, and only then does a tool renew as
+// an elector does. Where nobody can see who writes, it doesn't replay a record and then its
+// release.
+bool Cluster::tamper(decltype(tools::Tool::apply) apply) {
+  const auto& record = store.current().record;
+  const bool hides_author =
+      !store.shows_authors || (store.is_untracked() && record && !record->holder.empty());
+  const bool could_replay = hides_author && store.is_tampered() && apply == tools::write_back;
+  const bool could_fool = !durations_differ() && apply == tools::pose_and_renew;
+  if (has_client_go || could_replay || could_fool) return false;
   if (durations_differ()) {
-    const auto& record = store.current().record;
-    if (!record || tampered_at != Time::min()) return;
+    if (!record || tampered_at != Time::min()) return false;
     for (const Pod& pod : pods) {
       const auto& seen = pod.sidecar.newest_seen().record;
       if (!pod.sidecar.running()) continue;
-      if (!seen || seen->holder != record->holder || seen->duration < record->duration) return;
+      if (!seen || seen->holder != record->holder || seen->duration < record->duration)
+        return false;
     }
   }
   for (Pod& pod : pods) pod.disturb(world.now());
   tampered_at = world.now();
   apply(store, random);
+  return true;
 }
 
 // Only the first pod is in touch, so nothing but its own memory can keep it waiting.
 void Cluster::delete_around_restart(Duration span) {
   for (Pod& pod : pods | std::views::drop(1)) {
-    spoil_link(pod, span, {.lost_requests = 100, .lost_events = 100});
+    spoil_link(pod, span, kCutOff);
   }
   tamper(tools::delete_lease);
   world.after(random.any_scale(10ms), [this] {
@@ -191,11 +196,9 @@ void Cluster::strike_at_new_deputy() {
     return;
   Pod& holder = pod_named(record->ride->address);
   for (const Pod& pod : pods) {
-    const std::string name = pod.sidecar.settings.holder();
-    if (std::ranges::count(record->ride->deputies, name) >
-            std::ranges::count(before->ride->deputies, name) &&
-        random.percent(15)) {
-      world.trace(holder.sidecar.name, "FAULT: cut off from the API server and {}", name);
+    if (pod.is_deputy_in(*record) && !pod.is_deputy_in(*before) && random.percent(15)) {
+      world.trace(holder.sidecar.name, "FAULT: cut off from the API server and {}",
+                  pod.sidecar.name);
       spoil_link(holder, 2 * longest_duration,
                  {.lost_requests = 100, .lost_replies = 100, .lost_events = 100});
       spoil_peer_link(holder, 2 * longest_duration, {.cut_from = pod.sidecar.name});
@@ -243,10 +246,16 @@ Pod& Cluster::pick_victim() {
   const auto& record = store.current().record;
   if (record && random.percent(65)) {
     for (Pod& pod : pods) {
-      if (pod.sidecar.settings.holder() == record->holder) return pod;
+      if (pod.holds(*record)) return pod;
     }
   }
   return pods.at(random.below(pods.size()));
+}
+
+Pod* Cluster::leader() {
+  const auto found =
+      std::ranges::find_if(pods, [](const Pod& pod) { return pod.sidecar.status().leading(); });
+  return found == pods.end() ? nullptr : &*found;
 }
 
 Pod& Cluster::pod_named(const std::string& name) {

@@ -7,6 +7,9 @@
 
 namespace leasehold::simulation {
 
+// By then, the faults that outlast the healing are over.
+inline constexpr int kCalmingDurations = 8;
+
 // The pods, the Lease and the clocks of one run, all chosen by its seed, and what can be done to
 // them.
 struct Cluster {
@@ -14,10 +17,12 @@ struct Cluster {
 
   void spoil_link(Pod& pod, Duration span, const Link& link);
   void spoil_peer_link(Pod& pod, Duration span, const PeerLink& link);
-  void tamper(decltype(tools::Tool::apply) apply);
+  // False if that would go beyond the stated limits.
+  bool tamper(decltype(tools::Tool::apply) apply);
   void delete_around_restart(Duration span);
   void let_client_go_lead(int renewals);
   Pod& pick_victim();
+  Pod* leader();
   // Where nobody can see who writes, only its times tell a release from an earlier process's.
   bool wall_clock_sticks(int chance) { return store.shows_authors && random.percent(chance); }
 

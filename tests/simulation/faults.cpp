@@ -3,8 +3,42 @@
 namespace leasehold::simulation {
 namespace {
 
+// The holder, and each of its deputies by this chance. False if it has none.
+bool cut_off_insiders(Cluster& cluster, Duration span, int chance) {
+  const auto record = cluster.store.current().record;
+  if (!record || !record->ride || record->ride->deputies.empty()) return false;
+  for (Pod& pod : cluster.pods) {
+    if (pod.holds(*record) || (pod.is_deputy_in(*record) && cluster.random.percent(chance))) {
+      cluster.spoil_link(pod, span, kCutOff);
+    }
+  }
+  return true;
+}
+
+// Left to chance, these meet about once in 100,000 runs. The other pods restart or lose their
+// watches meanwhile, so that they have seen only part of it.
+void tamper_during_ride(Cluster& cluster, Duration span) {
+  Random& random = cluster.random;
+  const Duration ride = 2 * (span + cluster.longest_duration);
+  if (!cut_off_insiders(cluster, ride, 80)) return;
+  const auto soon = [&](const std::function<void()>& action) {
+    cluster.world.after(random.any_scale(span), [&cluster, action] {
+      if (!cluster.healed) action();
+    });
+  };
+  for (std::size_t left = 1 + random.below(3); left > 0; --left) {
+    soon([&cluster, &tool = tools::kAll.at(random.below(tools::kAll.size()))] {
+      if (cluster.tamper(tool.apply)) cluster.world.trace("", "FAULT: {}", tool.name);
+    });
+  }
+  for (Pod& pod : cluster.pods) {
+    if (pod.sidecar.link.lost_requests == 100) continue;
+    if (random.percent(40)) soon([&pod] { pod.kill_sidecar(); });
+    if (random.percent(40)) cluster.spoil_link(pod, ride, {.lost_events = 100});
+  }
+}
+
 std::vector<Fault> peer_faults(Cluster& cluster) {
-  const Link cut{.lost_requests = 100, .lost_events = 100};
   const auto peer_link = [&cluster](const PeerLink& spoilt) {
     return
         [&cluster, spoilt](Pod& pod, Duration span) { cluster.spoil_peer_link(pod, span, spoilt); };
@@ -18,25 +52,18 @@ std::vector<Fault> peer_faults(Cluster& cluster) {
       {"peers' messages are slow", peer_link({.longest_delay = cluster.timings.lease_duration})},
       {"cut off from everything",
        [=, &cluster](Pod& pod, Duration span) {
-         cluster.spoil_link(pod, span, cut);
+         cluster.spoil_link(pod, span, kCutOff);
          cluster.spoil_peer_link(pod, span, {.lost = 100});
        }},
       {"cut off from the API server and one peer",
        [=, &cluster](Pod& pod, Duration span) {
-         cluster.spoil_link(pod, span, cut);
+         cluster.spoil_link(pod, span, kCutOff);
          cluster.spoil_peer_link(pod, span, {.cut_from = other()});
        }},
       {"only those outside the record reach the API server",
-       [=, &cluster](Pod&, Duration span) {
-         const auto record = cluster.store.current().record;
-         if (!record || !record->ride) return;
-         for (Pod& pod : cluster.pods) {
-           const std::string name = pod.sidecar.settings.holder();
-           if (name == record->holder || std::ranges::count(record->ride->deputies, name) > 0) {
-             cluster.spoil_link(pod, 2 * span, cut);
-           }
-         }
-       }},
+       [&cluster](Pod&, Duration span) { cut_off_insiders(cluster, 2 * span, 100); }},
+      {"tools work behind a riding leader's back",
+       [&cluster](Pod&, Duration span) { tamper_during_ride(cluster, span); }},
   };
 }
 
@@ -70,8 +97,7 @@ std::vector<Fault> faults(Cluster& cluster) {
       {"connections refused", link({.refused = 90})},
       {"API server down",
        [&cluster](Pod&, Duration span) {
-         for (Pod& pod : cluster.pods)
-           cluster.spoil_link(pod, span, {.lost_requests = 100, .lost_events = 100});
+         for (Pod& pod : cluster.pods) cluster.spoil_link(pod, span, kCutOff);
        }},
       {"sidecar frozen", [](Pod& pod, Duration span) { pod.freeze_sidecar(span); }},
       {"sidecar killed", [](Pod& pod, Duration) { pod.kill_sidecar(); }},

@@ -44,6 +44,12 @@ class Pod {
   // Something may keep its renewals from landing until then.
   void disturb(Time until) { disturbed_until_ = std::max(disturbed_until_, until); }
 
+  [[nodiscard]] bool holds(const election::Record& record) const {
+    return record.holder == sidecar.settings.holder();
+  }
+  [[nodiscard]] bool is_deputy_in(const election::Record& record) const {
+    return record.ride && std::ranges::count(record.ride->deputies, sidecar.settings.holder()) > 0;
+  }
   // Guarantee 2, when another pod begins a term.
   void check_not_overtaken(const std::string& winner) const;
 

@@ -1,6 +1,7 @@
 #include "run.hpp"
 
 #include "faults.hpp"
+#include "riding.hpp"
 #include "succession.hpp"
 
 namespace leasehold::simulation {
@@ -10,26 +11,6 @@ constexpr int kFaultyDurations = 8;
 // The longest chain: faults that outlast the healing, a slow stop, a quiet spell, a standby's
 // delay.
 constexpr int kRecoveryDurations = 16;
-
-// With a deputy, the Lease changes hands long before its record runs out.
-void lose_the_leader(Cluster& cluster) {
-  cluster.world.run_for(4 * cluster.longest_duration);
-  const auto record = cluster.store.current().record;
-  if (!record || !record->ride || record->ride->deputies.empty()) return;
-  for (Pod& pod : cluster.pods) {
-    const election::Status& status = pod.sidecar.status();
-    if (status.role.state == election::State::draining) return;
-    if (pod.sidecar.settings.holder() != record->holder) continue;
-    pod.sidecar.link = {.lost_requests = 100, .lost_events = 100};
-    pod.sidecar.peer_link = {.lost = 100};
-    pod.disturb(Time::max());
-    cluster.world.trace(pod.sidecar.name, "LOST");
-  }
-  cluster.world.run_for(record->ride->short_duration + cluster.longest_duration);
-  if (const auto& now = cluster.store.current().record; now && now->holder == record->holder) {
-    throw Violation("the deputies of a lost leader leave everyone to wait the long duration");
-  }
-}
 
 void inject_faults(Cluster& cluster, Result& result) {
   // Each run has its own few kinds of fault, so that rare pairs meet often.
@@ -90,7 +71,7 @@ void await_recovery(Cluster& cluster, Result& result) {
                     World::seconds(cluster.longest_record);
   if (one_stays_broken) return;
   check_succession(cluster);
-  if (cluster.ride_out > 0s) lose_the_leader(cluster);
+  check_riding(cluster);
 }
 
 }  // namespace

@@ -96,7 +96,9 @@ void Sidecar::deliver(Duration delay, std::function<void()> action) {
 
 void Sidecar::on_store_change(const election::Seen& seen) {
   if (!watching_ || world_.random.percent(link.lost_events)) return;
-  deliver(delay() + link.event_delay,
+  const Time earliest = link.reorders_events ? Time{} : last_event_at_;
+  last_event_at_ = std::max(earliest, world_.now() + delay() + link.event_delay);
+  deliver(last_event_at_ - world_.now(),
           [this, index = seen.version - 1] { feed_from_watch(store_.history().at(index), false); });
 }
 

@@ -17,6 +17,7 @@ struct Link {
   int stale_reads = 0;
   int throttled = 0;
   int refused = 0;
+  bool reorders_events = true;
   Duration longest_delay = 5ms;
   // Steady delays on top of that.
   Duration request_delay{};
@@ -24,6 +25,7 @@ struct Link {
   Duration event_delay{};
   Duration write_reply_delay{};
 };
+inline constexpr Link kCutOff{.lost_requests = 100, .lost_events = 100};
 
 // The way between one sidecar and its peers, in both directions.
 struct PeerLink {
@@ -95,6 +97,7 @@ class Sidecar {
   std::uint64_t watches_ = 0;
   bool watching_ = false;
   election::Version watched_version_ = 0;
+  Time last_event_at_{};
   Time confirmed_landing_ = Time::min();
   election::Seen newest_seen_;
 };

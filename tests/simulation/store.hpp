@@ -61,7 +61,9 @@ class Store {
   void overwrite(election::Record record, election::Author shown_as = election::Author::tool) {
     const auto& before = current().record;
     record.uid = before ? before->uid : std::to_string(history_.size());
-    sign(record, shown_as);
+    // With no field left, the API server stops noting who writes.
+    is_untracked_ = before && (is_untracked_ || (record.holder.empty() && record.duration == 0s));
+    sign(record, is_untracked_ ? election::Author::unknown : shown_as);
     // A field that keeps its value keeps its manager.
     if (before && before->spec_digest == record.spec_digest) {
       record.author = before->author;
@@ -71,6 +73,7 @@ class Store {
     commit(std::move(record));
   }
 
+  [[nodiscard]] bool is_untracked() const { return is_untracked_; }
   // No elector has written since a tool did.
   [[nodiscard]] bool is_tampered() const { return is_tampered_; }
   [[nodiscard]] const election::Seen& current() const { return history_.back(); }
@@ -101,7 +104,7 @@ class Store {
     if (request.clear_handover) record.handover_to.clear();
     if (request.transition) record.transition = request.transition;
     sign(record, author);
-    is_tampered_ = false;
+    is_tampered_ = is_untracked_ = false;
     commit(std::move(record));
   }
 
@@ -125,6 +128,7 @@ class Store {
 
   std::vector<election::Seen> history_{{std::nullopt, 1}};
   bool is_tampered_ = false;
+  bool is_untracked_ = false;
 };
 
 }  // namespace leasehold::simulation

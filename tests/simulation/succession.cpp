@@ -7,14 +7,7 @@ namespace {
 
 using election::Priority;
 
-constexpr int kCalmingDurations = 8;
 constexpr int kPatientDurations = 200;
-
-Pod* leader_of(Cluster& cluster) {
-  const auto found = std::ranges::find_if(
-      cluster.pods, [](const Pod& pod) { return pod.sidecar.status().leading(); });
-  return found == cluster.pods.end() ? nullptr : &*found;
-}
 
 // The highest priority among the followers that are fit to lead.
 Priority best_follower(const Cluster& cluster, bool must_take_over = false) {
@@ -33,7 +26,7 @@ Pod& await_leader(Cluster& cluster, const char* otherwise,
                   const std::function<bool(const Sidecar&)>& is_wanted) {
   const Time deadline = cluster.world.now() + (kPatientDurations * cluster.longest_duration);
   for (; cluster.world.now() < deadline; cluster.world.run_for(cluster.timings.retry_period)) {
-    if (Pod* leader = leader_of(cluster); leader != nullptr && is_wanted(leader->sidecar))
+    if (Pod* leader = cluster.leader(); leader != nullptr && is_wanted(leader->sidecar))
       return *leader;
   }
   throw Violation("{}", otherwise);

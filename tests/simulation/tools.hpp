@@ -21,7 +21,6 @@ inline election::Record old_copy(const Store& store, Random& random, bool of_rel
 
 inline void delete_lease(Store& store, Random& /*random*/) { store.remove(); }
 
-// With no field left, the API server stops noting who writes.
 inline void blank(Store& store, Random& /*random*/) {
   store.overwrite({}, election::Author::unknown);
 }
@@ -60,20 +59,30 @@ inline void erase_annotations(Store& store, Random& /*random*/) {
 }
 
 // Under a name that no leasehold has, a tool's record looks like another elector's.
-inline void pose_as_elector(Store& store, Random& /*random*/) {
-  store.overwrite({.holder = "by-hand", .duration = 1s}, election::Author::unknown);
+inline void pose_as_elector(Store& store, Random& random) {
+  const WallTime time = random.percent(50) ? store.clock() : WallTime{};
+  store.overwrite({.holder = "by-hand", .duration = 1s, .acquired = time, .renewed = time},
+                  election::Author::unknown);
+}
+
+inline void pose_and_renew(Store& store, Random& random) {
+  pose_as_elector(store, random);
+  election::Record record = *store.current().record;
+  record.renewed += 1s;
+  store.overwrite(record, election::Author::unknown);
 }
 
 struct Tool {
   const char* name;
   void (*apply)(Store&, Random&);
 };
-inline constexpr std::array<Tool, 7> kAll{{{"Lease deleted", delete_lease},
+inline constexpr std::array<Tool, 8> kAll{{{"Lease deleted", delete_lease},
                                            {"Lease blanked", blank},
                                            {"old copy written back", write_back},
                                            {"Lease restored", restore},
                                            {"Lease edited", edit},
                                            {"annotations erased", erase_annotations},
-                                           {"another holder written", pose_as_elector}}};
+                                           {"another holder written", pose_as_elector},
+                                           {"another holder written and renewed", pose_and_renew}}};
 
 }  // namespace leasehold::simulation::tools
