@@ -12,6 +12,7 @@ simulation = executable(
   'simulation/run.cpp',
   'simulation/sidecar.cpp',
   'simulation/succession.cpp',
+  'simulation/wipes.cpp',
   dependencies: core_dep,
   link_args: link_args,
   build_by_default: false,

@@ -3,7 +3,6 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <sys/prctl.h>
-#include <sys/signalfd.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -15,6 +14,7 @@
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/program.hpp"
+#include "base/signals.hpp"
 #include "base/text.hpp"
 #include "client/sidecar_client.hpp"
 
@@ -115,16 +115,14 @@ void kill_all_descendants() {
 
 Fd receive_signals(const sigset_t& signals) {
   (void)std::signal(SIGCHLD, SIG_DFL);  // if our parent ignored it, exit codes would be lost
-  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
-  return Fd{checked(signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK), "receive signals")};
+  return divert_signals(signals);
 }
 
 int take_signal(const Fd& signals) {
-  signalfd_siginfo received{};
-  if (read(signals.get(), &received, sizeof received) <= 0) return 0;
+  const auto received = read_signal(signals);
   // Ctrl-Z would stop the command but not us, and so not give the terminal back.
-  if (received.ssi_signo == SIGTSTP && received.ssi_code == SI_KERNEL) return 0;
-  return static_cast<int>(received.ssi_signo);
+  if (!received || (received->ssi_signo == SIGTSTP && received->ssi_code == SI_KERNEL)) return 0;
+  return static_cast<int>(received->ssi_signo);
 }
 
 Pipe make_pipe() {

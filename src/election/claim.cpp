@@ -5,11 +5,7 @@
 namespace leasehold::election {
 
 void Claim::note_write(const Sent& write) {
-  if (write.at < valid_until()) {
-    bind_to(write);
-  } else {
-    longest_until_ = valid_until();  // a claim that has lapsed stays so
-  }
+  bind_to(write);
   std::erase_if(unconfirmed_,
                 [&](const Sent& old) { return old.at + settings_.renew_deadline < write.at; });
   unconfirmed_.push_back(write);

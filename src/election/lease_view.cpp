@@ -151,7 +151,10 @@ bool LeaseView::judge(Instant now, const Seen& seen) {
   if (is_ours) {
     earlier_process_may_write_ = false;
   } else {
-    announced_doubt_ends_ = record.settling > 0s ? now + record.settling : kLongAgo;
+    // A tool that drops the annotation has not ended the wait.
+    if (record.author == Author::leasehold) announced_doubt_ends_ = kLongAgo;
+    if (record.settling > 0s)
+      announced_doubt_ends_ = std::max(announced_doubt_ends_, now + record.settling);
   }
   if (record.holder.empty()) {
     free_at_ = last_term_ends_ = now;
@@ -180,9 +183,9 @@ void LeaseView::judge_long_wait(Instant now, const Seen& seen, Source source, bo
     if (source == Source::watch) return long_wait_.impose(until);
     long_wait_.impose_for_gap(until, version_, record ? std::optional{seen.version} : std::nullopt);
   } else if (record && record->holder != self_) {
-    if (is_genuine) {
-      if (shows_settled_rider(*record, seen.is_next)) long_wait_.lift();
-    } else if (released_ || is_renewal_of(*record, record_)) {
+    if (is_genuine && states_whole_wait(*record, seen.is_next)) {
+      long_wait_.lift();
+    } else if (released_ || (seen.is_next && is_renewal_of(*record, record_))) {
       long_wait_.trust_writer();
     } else if (may_hide_term) {
       long_wait_.suspect_writer(until);
@@ -190,11 +193,11 @@ void LeaseView::judge_long_wait(Instant now, const Seen& seen, Source source, bo
   }
 }
 
-// Neither would have been written while its holder was still in doubt.
-bool LeaseView::shows_settled_rider(const Record& record, bool is_next) const {
-  const bool is_release = released_ && ride_ && is_next;
-  const bool is_renewal = record.ride && record.settling == 0s && record.renewed > record.acquired;
-  return is_release || is_renewal;
+// A pod that rides out states its own wait in each write, and releases only after it. But when it
+// takes a Lease that is in doubt, it may not know all of that wait yet.
+bool LeaseView::states_whole_wait(const Record& record, bool is_next) const {
+  if (released_) return ride_ && is_next;
+  return record.ride && (record.renewed > record.acquired || record.settling == 0s);
 }
 
 void LeaseView::adopt_ride_terms(Instant now, const Seen& seen, bool is_in_doubt) {

@@ -69,7 +69,7 @@ class LeaseView {
   // True if it raises a doubt.
   bool judge(Instant now, const Seen& seen);
   void judge_long_wait(Instant now, const Seen& seen, Source source, bool is_in_doubt);
-  [[nodiscard]] bool shows_settled_rider(const Record& record, bool is_next) const;
+  [[nodiscard]] bool states_whole_wait(const Record& record, bool is_next) const;
   void adopt_ride_terms(Instant now, const Seen& seen, bool is_in_doubt);
   void judge_holder(Instant now, const Record& record, bool is_next);
   [[nodiscard]] bool is_our_write(const Record& record, bool is_next) const;
@@ -98,7 +98,7 @@ class LeaseView {
   Doubt doubt_ = Doubt::announced;
   std::uint64_t doubts_raised_ = 0;
   Instant doubt_ends_;
-  Instant announced_doubt_ends_ = kLongAgo;  // by the latest record that we did not write
+  Instant announced_doubt_ends_ = kLongAgo;  // by the latest record of another sidecar's
 
   std::optional<RideTerms> ride_;
   bool was_insider_ = false;  // we were the holder or a deputy

@@ -15,10 +15,10 @@ class LongWait {
   // The wait is dropped if the watch shows that nobody held the Lease in between.
   void impose_for_gap(Instant until, Version after, std::optional<Version> landed_on);
   void follow_watch(const Seen& seen);
-  // The record is not leasehold's, so it may be a tool's until it is renewed or released.
+  // Until a record is renewed or released, a tool may have written it, or erased its wait.
   void suspect_writer(Instant until) { suspicion_ends_ = until; }
   void trust_writer() { suspicion_ends_ = kLongAgo; }
-  // A holder that would have waited as long as we do has shown that it need not.
+  // A holder that is as careful as we are has said how long the wait must be.
   void lift() { *this = {}; }
 
   [[nodiscard]] Instant until() const {

@@ -4,6 +4,7 @@
 
 #include "base/json.hpp"
 #include "base/text.hpp"
+#include "kube/annotation.hpp"
 #include "kube/outcome.hpp"
 
 namespace leasehold::kube {
@@ -25,12 +26,12 @@ class Fence {
         account_(parse_json(connection.call("get", name, {.target = name.path()}, deadline).body)) {
   }
 
+  // An empty holder is noted too, which is not the same as no note.
   [[nodiscard]] bool names(const std::string& holder) const {
     return field(account_, {"metadata", "annotations", kFenceHolder}) == holder;
   }
   [[nodiscard]] bool is_before(election::Version version) const {
-    const auto noted = text_field(account_, {"metadata", "annotations", kFenceVersion});
-    return parse_unsigned(noted).value_or(0) < version;
+    return parse_unsigned(annotation(account_, kFenceVersion)).value_or(0) < version;
   }
 
   // It carries the resourceVersion that we read, so it fails if another pod has written since.

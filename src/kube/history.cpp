@@ -1,7 +1,6 @@
 #include "kube/history.hpp"
 
 #include <nlohmann/json.hpp>
-#include <span>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
@@ -11,6 +10,11 @@ namespace leasehold::kube {
 namespace {
 
 constexpr std::size_t kLongestHistory = 8;
+
+void append(std::vector<Change>& history, Change change) {
+  if (history.size() == kLongestHistory) history.erase(history.begin());
+  history.push_back(std::move(change));
+}
 
 Change decode_change(const Json& fields) {
   return {.transition = {.from = excerpt(text_field(fields, {"from"})),
@@ -43,10 +47,7 @@ std::vector<Change> history_of(const Json& lease) {
     const std::string text = annotation(lease, kHistory);
     const Json fields = text.empty() ? Json{} : parse_json(text);
     std::vector<Change> history;
-    for (const Json& entry : list_field(fields, {"changes"})) {
-      if (history.size() == kLongestHistory) history.erase(history.begin());
-      history.push_back(decode_change(entry));
-    }
+    for (const Json& entry : list_field(fields, {"changes"})) append(history, decode_change(entry));
     return history;
   } catch (const Error&) {
     return {};
@@ -59,11 +60,9 @@ void record_change(Json& lease, const Change& change) {
   if (change.transition.to.empty()) return;  // the next holder repeats the reason for a release
 
   std::vector<Change> history = history_of(lease);
-  history.push_back(change);
+  append(history, change);
   OrderedJson entries = OrderedJson::array();
-  for (const Change& each : std::span{history}.last(std::min(history.size(), kLongestHistory))) {
-    entries.push_back(encode_change(each));
-  }
+  for (const Change& each : history) entries.push_back(encode_change(each));
   annotations[kHistory] = to_text(OrderedJson{{"changes", std::move(entries)}});
 }
 

@@ -15,7 +15,8 @@ std::string encode_ride_terms(const election::Request& request, const election::
                              {"key", terms.key},
                              {"holderIdentity", request.holder},
                              {"renewTime", format_time(request.time)},
-                             {"leaseDurationSeconds", request.duration.count()}});
+                             {"leaseDurationSeconds", request.duration.count()},
+                             {"settlingSeconds", request.settling.count()}});
 }
 
 std::optional<election::RideTerms> decode_ride_terms(const std::string& text,
@@ -34,7 +35,8 @@ std::optional<election::RideTerms> decode_ride_terms(const std::string& text,
     }
     const bool fits = text_field(fields, {"holderIdentity"}) == record.holder &&
                       time_field(fields, {"renewTime"}) == record.renewed &&
-                      number_field(fields, {"leaseDurationSeconds"}) == record.duration.count();
+                      number_field(fields, {"leaseDurationSeconds"}) == record.duration.count() &&
+                      number_field(fields, {"settlingSeconds"}) == record.settling.count();
     const bool is_sound = !terms.key.empty() && terms.deputies.size() <= election::kMostDeputies &&
                           terms.short_duration > 0s && terms.short_duration <= record.duration;
     return fits && is_sound ? std::optional{terms} : std::nullopt;

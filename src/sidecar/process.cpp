@@ -2,7 +2,6 @@
 
 #include <malloc.h>
 #include <sys/resource.h>
-#include <sys/signalfd.h>
 
 #include <algorithm>
 #include <csignal>
@@ -12,6 +11,7 @@
 #include "base/background.hpp"
 #include "base/error.hpp"
 #include "base/limits.hpp"
+#include "base/signals.hpp"
 
 namespace leasehold::sidecar {
 
@@ -33,18 +33,15 @@ Fd prepare_process() {
   sigemptyset(&stopping);
   sigaddset(&stopping, SIGTERM);
   sigaddset(&stopping, SIGINT);
-  pthread_sigmask(SIG_BLOCK, &stopping, nullptr);
-  Fd signals{signalfd(-1, &stopping, SFD_CLOEXEC)};
-  if (!signals) throw Error("cannot receive signals: {}", errno_text());
-  return signals;
+  return divert_signals(stopping);
 }
 
 ReceivedSignal take_signal(const Fd& signals) {
-  signalfd_siginfo info{};
-  if (read(signals.get(), &info, sizeof info) <= 0) return {};
+  const auto received = read_signal(signals);
+  if (!received) return {};
   // The container runtime is our parent. If it is outside our PID namespace, both ids read as 0.
-  return {.number = static_cast<int>(info.ssi_signo),
-          .is_from_inside_pod = getppid() == 0 && info.ssi_pid != 0};
+  return {.number = static_cast<int>(received->ssi_signo),
+          .is_from_inside_pod = getppid() == 0 && received->ssi_pid != 0};
 }
 
 int affordable_waiters() {

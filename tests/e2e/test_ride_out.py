@@ -218,6 +218,13 @@ def test_terms_that_a_tool_has_put_on_another_write_count_for_nothing(box):
     assert newcomer.sidecar.wait_for(name="a")["rideOut"]["deputies"] == []
 
 
+def test_terms_count_for_nothing_once_a_tool_has_changed_the_wait(box):
+    for rider in trio(box):
+        rider.sidecar.kill()
+    box.annotate("leasehold/settling", "1")
+    assert Rider(box, "d").sidecar.wait_for(name="a")["rideOut"]["deputies"] == []
+
+
 def test_a_flood_on_the_peer_port_changes_nothing(box):
     timings = Timings(6, 5, 0.4)
     ports = {name: free_port() for name in "ab"}

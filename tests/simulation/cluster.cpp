@@ -46,7 +46,7 @@ Cluster::Cluster(std::uint64_t seed, std::vector<std::string>* trace)
     some_do_not_ride = random.percent(20);
   }
 
-  const std::size_t most = random.percent(2) && ride_out == 0s ? 50 : 4 + (ride_out > 0s ? 1 : 0);
+  const std::size_t most = random.percent(2) && ride_out == 0s ? 50 : 4 + (ride_out > 0s ? 2 : 0);
   for (std::size_t index = 0, count = 2 + random.below(most - 1); index < count; ++index)
     add_pod(index);
   ledger.on_new_term = [this](const std::string& winner) {
@@ -102,14 +102,15 @@ void Cluster::add_pod(std::size_t index) {
     habits.ready_only_as_leader = random.percent(30);
   }
   if (!some_do_not_ride || random.percent(70)) {
-    settings.ride_out.span = ride_out;
+    settings.ride_out.span = ride_out * (settings.lease_duration / timings.lease_duration);
     settings.node = fmt::format("node{}", random.below(3));
   }
   settings.validate();
   longest_duration = std::max(longest_duration, settings.lease_duration);
   const Duration reach = has_name_pollers ? election::PollingHabit::kLongest : 0s;
   longest_record = std::max<Duration>(
-      longest_record, settings.duration_to_cover(settings.renew_deadline + reach + ride_out));
+      longest_record,
+      settings.duration_to_cover(settings.renew_deadline + reach + settings.ride_out.span));
 
   // Mostly at the two ends of what the guarantee allows.
   const double spread =

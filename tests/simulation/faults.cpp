@@ -1,42 +1,9 @@
 #include "faults.hpp"
 
+#include "wipes.hpp"
+
 namespace leasehold::simulation {
 namespace {
-
-// The holder, and each of its deputies by this chance. False if it has none.
-bool cut_off_insiders(Cluster& cluster, Duration span, int chance) {
-  const auto record = cluster.store.current().record;
-  if (!record || !record->ride || record->ride->deputies.empty()) return false;
-  for (Pod& pod : cluster.pods) {
-    if (pod.holds(*record) || (pod.is_deputy_in(*record) && cluster.random.percent(chance))) {
-      cluster.spoil_link(pod, span, kCutOff);
-    }
-  }
-  return true;
-}
-
-// Left to chance, these meet about once in 100,000 runs. The other pods restart or lose their
-// watches meanwhile, so that they have seen only part of it.
-void tamper_during_ride(Cluster& cluster, Duration span) {
-  Random& random = cluster.random;
-  const Duration ride = 2 * (span + cluster.longest_duration);
-  if (!cut_off_insiders(cluster, ride, 80)) return;
-  const auto soon = [&](const std::function<void()>& action) {
-    cluster.world.after(random.any_scale(span), [&cluster, action] {
-      if (!cluster.healed) action();
-    });
-  };
-  for (std::size_t left = 1 + random.below(3); left > 0; --left) {
-    soon([&cluster, &tool = tools::kAll.at(random.below(tools::kAll.size()))] {
-      if (cluster.tamper(tool.apply)) cluster.world.trace("", "FAULT: {}", tool.name);
-    });
-  }
-  for (Pod& pod : cluster.pods) {
-    if (pod.sidecar.link.lost_requests == 100) continue;
-    if (random.percent(40)) soon([&pod] { pod.kill_sidecar(); });
-    if (random.percent(40)) cluster.spoil_link(pod, ride, {.lost_events = 100});
-  }
-}
 
 std::vector<Fault> peer_faults(Cluster& cluster) {
   const auto peer_link = [&cluster](const PeerLink& spoilt) {

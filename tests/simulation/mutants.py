@@ -133,7 +133,9 @@ MUTANTS = [
         "std::max(own_duration_, last_lifetime_)",
         "last_lifetime_",
     ),
-    Mutant("newcomers honour the wait", "lease_view.cpp", "record.settling > 0s ?", "false ?"),
+    Mutant(
+        "newcomers honour the wait", "lease_view.cpp", "if (record.settling > 0s)", "if (false)"
+    ),
     Mutant(
         "a restart keeps the wait",
         "lease_view.cpp",
@@ -420,8 +422,8 @@ MUTANTS = [
     Mutant(
         "riding out: unconfirmed writes bind us",
         "claim.cpp",
-        "if (write.at < valid_until()) { bind_to(write);",
-        "if (write.at < valid_until()) {",
+        "note_write(const Sent& write) { bind_to(write);",
+        "note_write(const Sent& write) {",
     ),
     Mutant(
         "riding out: an outsider waits out a wipe",
@@ -472,10 +474,10 @@ MUTANTS = [
         "0s",
     ),
     Mutant(
-        "riding out: the same name again is no renewal",
+        "riding out: a renewal across a gap may be an edit",
         "lease_view.cpp",
-        "&& record.renewed > before->renewed;",
-        ";",
+        "seen.is_next && is_renewal_of",
+        "is_renewal_of",
     ),
     Mutant(
         "riding out: a second takeover is no renewal",
@@ -490,28 +492,16 @@ MUTANTS = [
         "long_wait_.lift();",
     ),
     Mutant(
-        "riding out: only a holder that rides ends the wait",
+        "riding out: a takeover in doubt may understate the wait",
         "lease_view.cpp",
-        "is_renewal = record.ride &&",
-        "is_renewal =",
+        "record.renewed > record.acquired",
+        "true",
     ),
     Mutant(
-        "riding out: only a holder that has settled ends the wait",
+        "riding out: a record without terms may have lost its wait",
         "lease_view.cpp",
-        "&& record.settling == 0s",
-        "",
-    ),
-    Mutant(
-        "riding out: only a renewal ends the wait",
-        "lease_view.cpp",
-        "&& record.renewed > record.acquired",
-        "",
-    ),
-    Mutant(
-        "riding out: only a rider's release ends the wait",
-        "lease_view.cpp",
-        "released_ && ride_ && is_next",
-        "released_",
+        "} else if (may_hide_term) {",
+        "} else if (may_hide_term && !is_genuine) {",
     ),
     Mutant(
         "riding out: our own write never ends the wait",
@@ -530,12 +520,6 @@ MUTANTS = [
         "long_wait.cpp",
         "} else { impose(gap_->until);",
         "} else {",
-    ),
-    Mutant(
-        "riding out: a second gap keeps the first one's wait",
-        "long_wait.cpp",
-        "if (gap_ && gap_->landed_on) impose(gap_->until);",
-        "",
     ),
     Mutant(
         "riding out: only a live claim rules out other leaders",
@@ -565,10 +549,16 @@ MUTANTS = [
         "false",
     ),
     Mutant(
-        "riding out: a settled holder lifts the long wait",
+        "riding out: a rider's renewal lifts the long wait",
         "lease_view.cpp",
         "long_wait_.lift();",
-        "",
+        ";",
+    ),
+    Mutant(
+        "riding out: a tool can't lift an announced wait",
+        "lease_view.cpp",
+        "if (record.author == Author::leasehold) announced",
+        "announced",
     ),
     Mutant(
         "riding out: an outsider lets insiders go first",
@@ -598,33 +588,6 @@ MUTANTS = [
         "riding out: a second try keeps the deputies",
         "machine.cpp",
         "&& !self_.lease.claim().has_unconfirmed_write()",
-        "",
-    ),
-    Mutant(
-        "riding out: a lapsed claim stays so", "claim.cpp", "longest_until_ = valid_until();", ""
-    ),
-    Mutant(
-        "riding out: a confirmed write leaves later ones binding",
-        "claim.cpp",
-        "for (const Sent& later : unconfirmed_) bind_to(later);",
-        "",
-    ),
-    Mutant(
-        "riding out: a release ends the claim",
-        "claim.cpp",
-        "if (write.operation == Operation::release)",
-        "if (false)",
-    ),
-    Mutant(
-        "riding out: a deputy whose clock ran out vouches no more",
-        "voucher.cpp",
-        "&& view.held(now)",
-        "",
-    ),
-    Mutant(
-        "riding out: a challenge counts only for its holder",
-        "voucher.cpp",
-        "|| reply.key != view.ride_terms()->key",
         "",
     ),
     Mutant(

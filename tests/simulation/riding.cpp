@@ -7,6 +7,8 @@ namespace {
 
 // The holder's wait and then a standby's, with room for a slow stop.
 constexpr int kDurationsAfterWipe = 8;
+// To a clock that runs twice as fast as theirs, no peer calls steadily.
+constexpr double kSteadyRate = 1.9;
 
 bool is_release(const election::Seen& seen) { return seen.record->holder.empty(); }
 
@@ -17,17 +19,30 @@ void lose(Cluster& cluster, Pod& pod) {
   pod.disturb(Time::max());
 }
 
-void ride_out_an_outage(Cluster& cluster, Pod& leader, const election::Record& /*record*/) {
-  // To a clock that runs twice as fast as theirs, no peer calls steadily.
-  if (leader.sidecar.clocks.rate > 1.9) return;
+// In a while, for so long that they no longer count as steady, but not so long as to end the term.
+void stall_deputies(Cluster& cluster, const Pod& leader, const election::Record& record) {
+  const election::Settings& timings = cluster.timings;
+  const Duration deadline = leader.sidecar.clocks.in_true_time(timings.renew_deadline);
+  for (Pod& pod : cluster.pods) {
+    if (!pod.is_deputy_in(record)) continue;
+    cluster.world.after(
+        timings.lease_duration,
+        [&pod, span = deadline - (2 * timings.retry_period) - 100ms] { pod.freeze_sidecar(span); });
+  }
+}
+
+void ride_out_an_outage(Cluster& cluster, Pod& leader, const election::Record& record) {
+  if (leader.sidecar.clocks.rate > kSteadyRate) return;
   const election::Status& status = leader.sidecar.status();
   const election::Token token = status.role.token;
-  const Duration span = leader.sidecar.clocks.in_true_time(cluster.ride_out);
+  const Duration span = leader.sidecar.clocks.in_true_time(leader.sidecar.settings.ride_out.span);
   cluster.world.trace("", "OUTAGE");
   for (Pod& pod : cluster.pods) {
     pod.sidecar.link = kCutOff;
     pod.disturb(cluster.world.now() + span);
   }
+  if (span > 2 * cluster.longest_duration && !cluster.mixed_durations)
+    stall_deputies(cluster, leader, record);
   cluster.world.run_for(cluster.random.percent(50) ? span : cluster.random.up_to(span));
   for (Pod& pod : cluster.pods) pod.sidecar.link = {};
   cluster.world.run_for(cluster.longest_duration);
@@ -80,10 +95,25 @@ void wipe_the_lease(Cluster& cluster, Pod& leader, const election::Record& recor
   await_short_wait(cluster, record.ride->short_duration, are_watches_silent);
 }
 
+// Its pod counts as undisturbed, so no other may lead while its attached app is stopping.
+void drain_while_cut_off(Cluster& cluster, Pod& leader, const election::Record& record) {
+  const Duration patience =
+      (2 * record.ride->short_duration) + (4 * leader.sidecar.settings.lease_duration);
+  if (leader.sidecar.clocks.rate > kSteadyRate ||
+      leader.sidecar.settings.ride_out.span < 2 * patience)
+    return;
+  cluster.world.trace(leader.sidecar.name, "DRAINS while cut off");
+  leader.sidecar.link = kCutOff;
+  leader.sidecar.feed(election::Stopping{});
+  cluster.world.run_for(patience);
+  if (leader.holds(*cluster.store.current().record))
+    throw Violation("{} holds its deputies back after its app has stopped", leader.sidecar.name);
+}
+
 void lose_the_leader(Cluster& cluster, Pod& leader, const election::Record& record) {
   lose(cluster, leader);
   cluster.world.run_for(record.ride->short_duration + cluster.longest_duration);
-  if (cluster.store.current().record->holder == record.holder) {
+  if (leader.holds(*cluster.store.current().record)) {
     throw Violation("the deputies of a lost leader leave everyone to wait the long duration");
   }
 }
@@ -96,7 +126,7 @@ void check_riding(Cluster& cluster) {
   Pod* leader = cluster.leader();
   const auto record = cluster.store.current().record;
   if (leader == nullptr || !record->ride || record->ride->deputies.empty()) return;
-  const std::array checks{ride_out_an_outage, wipe_the_lease, lose_the_leader};
+  const std::array checks{ride_out_an_outage, wipe_the_lease, drain_while_cut_off, lose_the_leader};
   checks.at(cluster.random.below(checks.size()))(cluster, *leader, *record);
 }
 

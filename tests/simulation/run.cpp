@@ -3,6 +3,7 @@
 #include "faults.hpp"
 #include "riding.hpp"
 #include "succession.hpp"
+#include "wipes.hpp"
 
 namespace leasehold::simulation {
 namespace {
@@ -20,7 +21,8 @@ void inject_faults(Cluster& cluster, Result& result) {
   if (kinds.empty()) kinds = faults(cluster);
 
   const Duration pause = cluster.longest_duration / (1U << cluster.random.below(3));
-  while (cluster.world.now() < kFaultyDurations * cluster.longest_duration) {
+  const Time end = cluster.world.now() + (kFaultyDurations * cluster.longest_duration);
+  while (cluster.world.now() < end) {
     cluster.world.run_for(cluster.random.percent(30) ? cluster.random.any_scale(pause)
                                                      : cluster.random.up_to(2 * pause));
     const Fault& fault = kinds.at(cluster.random.below(kinds.size()));
@@ -34,7 +36,6 @@ void inject_faults(Cluster& cluster, Result& result) {
     if (cluster.has_client_go)
       cluster.let_client_go_lead(static_cast<int>(cluster.random.below(5)));
   }
-  result.terms = cluster.ledger.terms();
 }
 
 // Guarantee 5. In some runs one pod stays broken, and must not keep the others from leading.
@@ -80,7 +81,15 @@ Result run(std::uint64_t seed, std::vector<std::string>* trace) {
   Result result;
   try {
     Cluster cluster{seed, trace};
-    inject_faults(cluster, result);
+    // Or else most faults would fall within the long wait for the first term.
+    const bool has_deputies =
+        cluster.ride_out > 0s && cluster.random.percent(80) && await_deputies(cluster);
+    if (has_deputies && cluster.random.percent(30)) {
+      strike_twice(cluster);
+    } else {
+      inject_faults(cluster, result);
+    }
+    result.terms = cluster.ledger.terms();
     await_recovery(cluster, result);
   } catch (const Violation& violation) {
     result.violation = violation.what();

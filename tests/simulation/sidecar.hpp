@@ -48,6 +48,7 @@ class Sidecar {
   bool feed(const election::Event& event);
   // Runs `action` after `delay`, or after a thaw, unless this process has ended by then.
   void deliver(Duration delay, std::function<void()> action);
+  void open_watch();
   void on_store_change(const election::Seen& seen);
 
   [[nodiscard]] bool running() const { return elector_ != nullptr; }
@@ -78,7 +79,6 @@ class Sidecar {
   election::PeerReplied answer(const election::PeerCall& call, const election::Vouched& vouch);
   // Runs `arrive` in the other's process, unless the message is lost.
   void send_to(Sidecar& other, std::function<void()> arrive);
-  void open_watch();
   void feed_from_watch(election::Seen seen, bool is_listed);
   void note(const std::optional<election::Record>& record);
   const election::Seen& read_store();

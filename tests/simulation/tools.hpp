@@ -61,7 +61,7 @@ inline void erase_annotations(Store& store, Random& /*random*/) {
 // Under a name that no leasehold has, a tool's record looks like another elector's.
 inline void pose_as_elector(Store& store, Random& random) {
   const WallTime time = random.percent(50) ? store.clock() : WallTime{};
-  store.overwrite({.holder = "by-hand", .duration = 1s, .acquired = time, .renewed = time},
+  store.overwrite({.holder = "by-hand", .duration = 2s, .acquired = time, .renewed = time},
                   election::Author::unknown);
 }
 

@@ -111,6 +111,12 @@ TEST_CASE_FIXTURE(Trio, "a deletion costs the long wait only if no insider sees 
     CHECK(after(3010ms) == "a leader, b candidate, c candidate, d candidate");
     CHECK(send("a", Shutdown{}) == "a gone, b candidate, c candidate, d leader");
   }
+  SUBCASE("the holder finds out by renewing") {
+    stop_api_server();
+    (*this)["a"].link = {.lost_events = 100, .longest_delay = 0s};
+    store.remove();
+    CHECK(after(3510ms) == "a leader, b candidate, c candidate, d candidate");
+  }
   SUBCASE("a deputy sees it") {
     cut_off("a");
     cut_off("c");
@@ -150,6 +156,12 @@ TEST_CASE("a newcomer waits long for a stranger that it has never seen renew") {
     CHECK(scene.after(5min) == "a candidate");
     CHECK(scene.after(3min) == "a leader");
   }
+  SUBCASE("its record is edited") {
+    Record edited = scene.record();
+    edited.duration = 2s;
+    scene.store.overwrite(edited, Author::unknown);
+    CHECK(scene.after(5min) == "a candidate");
+  }
   SUBCASE("it renews") {
     stranger_writes(Operation::renew, WallTime{2h});
     CHECK(scene.after(4s) == "a leader");
@@ -158,6 +170,47 @@ TEST_CASE("a newcomer waits long for a stranger that it has never seen renew") {
     stranger_writes(Operation::release, WallTime{2h});
     CHECK(scene.after(0s) == "a leader");
   }
+}
+
+TEST_CASE_FIXTURE(Trio, "a pod without --ride-out can't talk the others out of the long wait") {
+  join("d", riding());
+  stop_api_server();
+  store.remove();
+  Settings plain = riding({.manual = true});
+  plain.ride_out = {};
+  join("e", plain);
+  send("e", Start{});
+  after(5s);
+  send("e", Stop{.rejoin = false});
+  CHECK(after(4min).starts_with("a leader, b candidate, c candidate, d candidate"));
+}
+
+TEST_CASE_FIXTURE(Trio, "a newcomer distrusts a Lease that was recreated by a pod that overslept") {
+  store.remove();
+  cut_off("a");
+  REQUIRE(after(10s) == "a candidate:lease_lost, b leader, c candidate");
+  stop_api_server();
+  store.remove();
+  (*this)["a"].link = {.lost_events = 100, .longest_delay = 0s};
+  while (!store.current().record) after(10ms);
+  REQUIRE(record().settling == 3s);
+  (*this)["a"].kill();
+  join("d", riding());
+  CHECK(after(4min) == "a gone, b leader, c candidate, d candidate");
+}
+
+TEST_CASE_FIXTURE(Trio, "a newcomer waits long for a dead holder whose annotations were erased") {
+  join("d", riding());
+  stop_api_server();
+  store.remove();
+  after(5s);
+  (*this)["d"].kill();
+  Record erased = record();
+  erased.settling = 0s;
+  erased.ride.reset();
+  store.overwrite(erased);
+  join("e", riding());
+  CHECK(after(4min) == "a leader, b candidate, c candidate, d gone, e candidate");
 }
 
 TEST_CASE("a vouch counts from its challenge, and only once") {
@@ -182,6 +235,11 @@ TEST_CASE("the wait for a gap ends when the watch shows that nobody led in it") 
   SUBCASE("nobody did") {
     wait.follow_watch({.record = Record{}, .version = 6, .is_next = true});
     CHECK(wait.until() == kLongAgo);
+  }
+  SUBCASE("a reply shows a second deletion first") {
+    wait.impose_for_gap(until + 1s, 6, std::nullopt);
+    wait.follow_watch({.version = 6, .is_next = true});
+    CHECK(wait.until() == until);
   }
   SUBCASE("the watch skipped something") {
     wait.follow_watch({.record = Record{}, .version = 6});

@@ -6,33 +6,22 @@ import (
 	"context"
 	"flag"
 	"fmt"
-	"log"
 	"net"
 	"strings"
 	"time"
 
 	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/client-go/tools/leaderelection"
-	"k8s.io/client-go/tools/leaderelection/resourcelock"
 	"k8s.io/client-go/util/connrotation"
+
+	"leasehold/tests/bench/electors/election"
 )
 
-var (
-	kubeconfig    = flag.String("kubeconfig", "", "the API server and the credentials")
-	namespace     = flag.String("namespace", "", "where the Leases are")
-	candidates    = flag.String("candidates", "a,b", "their names, in each election")
-	leaseDuration = flag.Duration("lease-duration", 0, "as in client-go")
-	renewDeadline = flag.Duration("renew-deadline", 0, "as in client-go")
-	retryPeriod   = flag.Duration("retry-period", 0, "as in client-go")
-)
+var candidates = flag.String("candidates", "a,b", "their names, in each election")
 
 func main() {
 	flag.Parse()
-	config, err := clientcmd.BuildConfigFromFlags("", *kubeconfig)
-	if err != nil {
-		log.Fatal(err)
-	}
+	config := election.Server()
 	// One candidate after another, so that renewals are spread over the retry period.
 	for _, candidate := range strings.Split(*candidates, ",") {
 		for _, lease := range flag.Args() {
@@ -41,7 +30,7 @@ func main() {
 					runPod(*config, lease, fmt.Sprint(candidate, restarts))
 				}
 			}()
-			time.Sleep(*retryPeriod / time.Duration(flag.NArg()))
+			time.Sleep(*election.RetryPeriod / time.Duration(flag.NArg()))
 		}
 	}
 	select {}
@@ -54,23 +43,11 @@ func runPod(config rest.Config, lease, identity string) {
 	defer dialer.CloseAll()
 	config.Dial = dialer.DialContext
 
-	// As in kube-scheduler: a request times out after half of the renew deadline.
-	lock, err := resourcelock.NewFromKubeconfig(resourcelock.LeasesResourceLock, *namespace, lease,
-		resourcelock.ResourceLockConfig{Identity: identity}, &config, *renewDeadline)
-	if err != nil {
-		log.Fatal(err)
-	}
 	report := func(event string) {
 		fmt.Printf("%s %s %s %.6f\n", lease, identity, event, float64(time.Now().UnixMicro())/1e6)
 	}
-	leaderelection.RunOrDie(context.Background(), leaderelection.LeaderElectionConfig{
-		Lock:          lock,
-		LeaseDuration: *leaseDuration,
-		RenewDeadline: *renewDeadline,
-		RetryPeriod:   *retryPeriod,
-		Callbacks: leaderelection.LeaderCallbacks{
-			OnStartedLeading: func(context.Context) { report("start") },
-			OnStoppedLeading: func() { report("stop") },
-		},
-	})
+	leaderelection.RunOrDie(context.Background(), election.Config(&config, lease, identity, leaderelection.LeaderCallbacks{
+		OnStartedLeading: func(context.Context) { report("start") },
+		OnStoppedLeading: func() { report("stop") },
+	}))
 }
