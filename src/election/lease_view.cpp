@@ -179,17 +179,24 @@ void LeaseView::judge_long_wait(Instant now, const Seen& seen, Source source, bo
   const bool may_hide_term =
       now >= others_ruled_out_until_ && (source == Source::reply || !seen.is_next);
   if (is_in_doubt) {
-    if (!may_hide_term) return;
-    if (source == Source::watch) return long_wait_.impose(until);
-    long_wait_.impose_for_gap(until, version_, record ? std::optional{seen.version} : std::nullopt);
+    const auto landed_on = record ? std::optional{seen.version} : std::nullopt;
+    if (may_hide_term && source == Source::watch) long_wait_.impose(until);
+    if (may_hide_term && source == Source::reply)
+      long_wait_.impose_for_gap(until, version_, landed_on);
   } else if (record && record->holder != self_) {
-    if (is_genuine && states_whole_wait(*record, seen.is_next)) {
-      long_wait_.lift();
-    } else if (released_ || (seen.is_next && is_renewal_of(*record, record_))) {
-      long_wait_.trust_writer();
-    } else if (may_hide_term) {
-      long_wait_.suspect_writer(until);
-    }
+    judge_writer(seen, may_hide_term ? std::optional{until} : std::nullopt);
+  }
+}
+
+// Of a record that raises no doubt by itself.
+void LeaseView::judge_writer(const Seen& seen, std::optional<Instant> hidden_term_ends) {
+  const Record& record = *seen.record;
+  if (record.author == Author::leasehold && states_whole_wait(record, seen.is_next)) {
+    long_wait_.lift();
+  } else if (released_ || (seen.is_next && is_renewal_of(record, record_))) {
+    long_wait_.trust_writer();
+  } else if (hidden_term_ends) {
+    long_wait_.suspect_writer(*hidden_term_ends);
   }
 }
 

@@ -69,6 +69,7 @@ class LeaseView {
   // True if it raises a doubt.
   bool judge(Instant now, const Seen& seen);
   void judge_long_wait(Instant now, const Seen& seen, Source source, bool is_in_doubt);
+  void judge_writer(const Seen& seen, std::optional<Instant> hidden_term_ends);
   [[nodiscard]] bool states_whole_wait(const Record& record, bool is_next) const;
   void adopt_ride_terms(Instant now, const Seen& seen, bool is_in_doubt);
   void judge_holder(Instant now, const Record& record, bool is_next);

@@ -434,8 +434,8 @@ MUTANTS = [
     Mutant(
         "riding out: a newcomer waits out a wipe",
         "lease_view.cpp",
-        "return long_wait_.impose(until);",
-        "return;",
+        "may_hide_term && source == Source::watch",
+        "false",
     ),
     Mutant(
         "riding out: a lapsed holder gives no challenge",
@@ -458,7 +458,7 @@ MUTANTS = [
     Mutant(
         "riding out: a record that may be a tool's is waited out",
         "lease_view.cpp",
-        "long_wait_.suspect_writer(until);",
+        "long_wait_.suspect_writer(*hidden_term_ends);",
         "",
     ),
     Mutant(
@@ -500,8 +500,8 @@ MUTANTS = [
     Mutant(
         "riding out: a record without terms may have lost its wait",
         "lease_view.cpp",
-        "} else if (may_hide_term) {",
-        "} else if (may_hide_term && !is_genuine) {",
+        "} else if (hidden_term_ends) {",
+        "} else if (hidden_term_ends && record.author != Author::leasehold) {",
     ),
     Mutant(
         "riding out: our own write never ends the wait",

@@ -51,7 +51,7 @@ void ride_out_an_outage(Cluster& cluster, Pod& leader, const election::Record& r
   }
 }
 
-// False if it is over only in that the Lease was released, and nobody can tell by whom.
+// Until the next term. False if the Lease is released instead, to pods that can't tell by whom.
 bool await_short_wait(Cluster& cluster, Duration short_duration, bool are_watches_silent) {
   const int terms = cluster.ledger.terms();
   const Time deadline =
@@ -126,8 +126,11 @@ void check_riding(Cluster& cluster) {
   Pod* leader = cluster.leader();
   const auto record = cluster.store.current().record;
   if (leader == nullptr || !record->ride || record->ride->deputies.empty()) return;
-  const std::array checks{ride_out_an_outage, wipe_the_lease, drain_while_cut_off, lose_the_leader};
-  checks.at(cluster.random.below(checks.size()))(cluster, *leader, *record);
+  using Check = void (*)(Cluster&, Pod&, const election::Record&);
+  const std::array<Check, 4> checks{ride_out_an_outage, wipe_the_lease, drain_while_cut_off,
+                                    lose_the_leader};
+  const Check check = checks.at(cluster.random.below(checks.size()));
+  check(cluster, *leader, *record);
 }
 
 }  // namespace leasehold::simulation

@@ -2,8 +2,8 @@
 
 #include "cluster.hpp"
 
-// Tools that strike while a leader rides out an outage. Left to chance, the steps that matter meet
-// about once in 500,000 runs.
+// Tools that strike while a leader rides out an outage. Left to chance, the steps that matter
+// would almost never meet.
 namespace leasehold::simulation {
 
 // Until a leader has deputies. False if none comes to have any.
