@@ -12,7 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from harness import FAST, ControlPlane, Sandbox, Timings, eventually, free_port
+from harness import FAST, ControlPlane, Sandbox, Timings, eventually, free_port, tools
 from harness.riders import EVERYONE, Rider, ride_terms, wait_for_deputies
 from harness.scheduler import Scheduler
 from harness.sidecar import ops_flag
@@ -151,6 +151,35 @@ def test_a_lease_deleted_behind_the_backs_of_all_three_costs_the_long_wait(box):
     a.sidecar.stays(OUTAGE, token=token)
     assert box.holder() == "d"
     assert int(box.lease()["metadata"]["annotations"]["leasehold/settling"]) > 300
+
+
+def test_a_holder_whose_watch_is_dead_still_spares_everyone_the_long_wait(box):
+    a, b, c = trio(box)
+    token = a.sidecar.grant()["token"]
+    for rider in (b, c):
+        rider.api.cut()
+    a.api.intercept = lambda exchange: exchange.hold() if exchange.is_watch else None
+    a.api.drop_connections()
+    box.wait_for_renewals(2)
+    box.admin.delete(box.lease_path)
+    assert a.sidecar.wait_until(lambda status: status["token"] > token, "a new term")
+
+
+def test_a_script_that_renews_behind_their_backs_does_not_fool_an_outsider(box):
+    a, b, c = trio(box)
+    outsider = Rider(box, "d", NOT_NEW)
+    box.app(outsider.sidecar).wait_for(name="a")
+    token = a.sidecar.grant()["token"]
+    for rider in (a, b, c):
+        rider.api.cut()
+    spec = {"holderIdentity": "by-hand", "leaseDurationSeconds": 1, "leaseTransitions": 9}
+    spec["acquireTime"] = "2030-01-01T00:00:00.000000Z"
+    for second in (1, 2):
+        spec["renewTime"] = f"2030-01-01T00:00:0{second}.000000Z"
+        tools.replace(box, tools.manifest(box) | {"spec": spec})
+    eventually(lambda: box.holder() == "d", "the outsider to take it")
+    a.sidecar.stays(OUTAGE, token=token)
+    assert not outsider.sidecar.status()["leader"]
 
 
 @pytest.mark.core

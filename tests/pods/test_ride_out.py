@@ -15,6 +15,7 @@ import pytest
 
 from harness import eventually
 from pods.journal import PATIENCE, Line
+from pods.network import API_SERVER, EVERYTHING, cut_off
 from pods.site import NEW
 
 OUTAGE = float(os.environ.get("TEST_OUTAGE_SECONDS", 12))
@@ -38,21 +39,47 @@ def api_server():
     return int(pid)
 
 
+@pytest.fixture
+def address(site):
+    if not os.environ.get("TEST_CUT_PODS"):
+        pytest.skip("needs TEST_CUT_PODS, and to run in the node's network namespace")
+    return lambda pod: site.journal.pods[pod]["status"]["podIP"]
+
+
+def deploy(site, *app_flags):
+    values = {
+        "leasehold": site.values | VALUES,
+        "replicas": 3,
+        "app": site.app("work", *app_flags),
+        "nodeSelector": site.node_selector,
+        "shareProcessNamespace": True,
+    }
+    site.helm.install(values, chart=site.helm.parent())
+    return site.ready(3)
+
+
+def deputies(site):
+    lease = site.get("leases/demo", "apis/coordination.k8s.io/v1")
+    terms = json.loads(lease["metadata"]["annotations"].get("leasehold/ride-out", "{}"))
+    is_long = lease["spec"]["leaseDurationSeconds"] > 300
+    return [name.split("_lh-")[0] for name in terms.get("deputies", []) if is_long]
+
+
 def term_with_deputies(site, pods):
-    """The latest work of a leader whose deputies are all the other pods."""
+    """The latest work of a leader that has as many deputies as it can."""
     for pod in pods:
         site.journal.wait_for("started", pod)
     site.journal.next_term()
 
     def latest():
         work = site.journal.work()[-1]
-        lease = site.get("leases/demo", "apis/coordination.k8s.io/v1")
-        terms = json.loads(lease["metadata"]["annotations"].get("leasehold/ride-out", "{}"))
-        deputies = {name.split("_lh-")[0] for name in terms.get("deputies", [])}
-        is_long = lease["spec"]["leaseDurationSeconds"] > 300
-        return is_long and deputies == set(pods) - {work.pod} and work
+        return len(set(deputies(site)) - {work.pod}) == min(2, len(pods) - 1) and work
 
     return eventually(latest, "the deputies", PATIENCE, 0.2)
+
+
+def terms_since(site, line):
+    return {(work.pod, work.token) for work in site.journal.work() if work.time >= line.time}
 
 
 def lose_the_leader(site, gap, old):
@@ -70,15 +97,7 @@ def lose_the_leader(site, gap, old):
 
 
 def test_a_deployment_works_through_an_outage_and_then_loses_its_leader(site, gap, api_server):
-    values = {
-        "leasehold": site.values | VALUES,
-        "replicas": 3,
-        "app": site.app("work"),
-        "nodeSelector": site.node_selector,
-        "shareProcessNamespace": True,
-    }
-    site.helm.install(values, chart=site.helm.parent())
-    pods = site.ready(3)
+    pods = deploy(site)
     before = term_with_deputies(site, pods)
 
     with contextlib.ExitStack() as outage:
@@ -95,12 +114,34 @@ def test_a_deployment_works_through_an_outage_and_then_loses_its_leader(site, ga
         return any(line.time > began for line in lines) and site.journal.work()[-1].time > ended
 
     eventually(outage_is_over, "a renewal, and work after it", PATIENCE, 0.2)
+    assert terms_since(site, before) == {(before.pod, before.token)}
     work = [line for line in site.journal.work() if line.time >= before.time]
-    assert {(line.pod, line.token) for line in work} == {(before.pod, before.token)}
     longest = max(itertools.pairwise(work), key=lambda pair: pair[1].time - pair[0].time)
     assert gap(f"longest pause in {OUTAGE:g} s without the API server", *longest) < OUTAGE / 2
 
     lose_the_leader(site, gap, term_with_deputies(site, pods))
+
+
+def test_a_leader_that_is_cut_off_leads_only_on_the_word_of_both_deputies(site, gap, address):
+    pods = deploy(site, "-whole-grant")
+    old = term_with_deputies(site, pods)
+    with cut_off([address(pod) for pod in pods], API_SERVER):
+        site.kubectl("scale", "deployment", "--all", "--replicas=4")
+        (newcomer,) = set(site.ready(4)) - set(pods)
+        site.wait_status(newcomer, name=old.pod)
+        time.sleep(6)  # twice what it would wait for a leader with no deputies
+        assert site.status(old.pod)["rideOut"]["riding"]
+    assert terms_since(site, old) == {(old.pod, old.token)}
+
+    for fate in ("one deputy", "everything"):
+        old = term_with_deputies(site, [*pods, newcomer])
+        peers = EVERYTHING if fate == "everything" else f"ip daddr {address(deputies(site)[0])}"
+        with cut_off([address(old.pod)], API_SERVER, peers):
+            cut = Line(time.time(), old.pod, "app", "cut off", 0)
+            new = site.journal.next_term(old.token)
+        last = site.journal.work(old.pod)[-1]
+        gap(f"cut off from the API server and {fate}, to last work", cut, last)
+        assert gap("that last work to successor", last, new) > 0
 
 
 def test_injected_pods_on_the_nodes_network_lose_their_leader(site, gap):
