@@ -27,7 +27,10 @@ inline void blank(Store& store, Random& /*random*/) {
 
 inline void write_back(Store& store, Random& random) {
   election::Record copy = old_copy(store, random, random.percent(40));
-  if (random.percent(50)) copy.settling = 0s;
+  if (random.percent(50) && copy.settling > 0s) {
+    copy.settling = 0s;
+    copy.ride.reset();  // they hold only for the wait that they were written with
+  }
   store.overwrite(copy);
 }
 
