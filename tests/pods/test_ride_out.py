@@ -73,7 +73,8 @@ def term_with_deputies(site, pods):
 
     def latest():
         work = site.journal.work()[-1]
-        return len(set(deputies(site)) - {work.pod}) == min(2, len(pods) - 1) and work
+        named, followers = set(deputies(site)), set(pods) - {work.pod}
+        return named <= followers and len(named) == min(2, len(followers)) and work
 
     return eventually(latest, "the deputies", PATIENCE, 0.2)
 

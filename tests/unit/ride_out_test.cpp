@@ -192,7 +192,7 @@ TEST_CASE_FIXTURE(Trio, "a newcomer distrusts a Lease that was recreated by a po
   stop_api_server();
   store.remove();
   (*this)["a"].link = {.lost_events = 100, .longest_delay = 0s};
-  while (!store.current().record) after(10ms);
+  for (int step = 0; step < 500 && !store.current().record; ++step) after(10ms);
   REQUIRE(record().settling == 3s);
   (*this)["a"].kill();
   join("d", riding());
